@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
 #include "trace/analysis.hpp"
+#include "trace/kinds.hpp"
 
 namespace pinyon::advice {
 namespace {
@@ -112,15 +114,14 @@ void add_launch(Facts& facts, const Kernel& kernel) {
   facts.set("occupancy_reached_pct",
             100 * value(facts, "achieved_occupancy") / value(facts, "theoretical_occupancy"));
   // Collectives keep to a few blocks on purpose, and the runtime's copies are not the user's to change.
-  const std::string name = to_lower(kernel.name);
-  if (contains(name, "nccl") || contains(name, "rccl") || name.starts_with("__amd_rocclr")) return;
+  if (trace::is_communication(kernel.name) || trace::is_runtime_kernel(kernel.name)) return;
   facts.set("grid_fill_pct", 100 * value(facts, "grid_size") / value(facts, "compute_units"));
   const double waves = value(facts, "waves_per_sm");
   if (kernel.one_grid && waves > 1) facts.set("wave_fill_pct", 100 * waves / std::ceil(waves - 0.005));
 }
 
 void add_matrix_use(Facts& facts, const Kernel& kernel) {
-  const std::string name = to_lower(kernel.name.substr(0, kernel.name.find('(')));
+  const std::string name = to_lower(bare_name(kernel.name));
   const bool by_name = std::ranges::any_of(
       std::array{"gemm", "matmul", "mat_mul", "matrixmul", "conv2d", "convolution", "cijk_"},
       [&](const char* word) { return contains(name, word); });
@@ -157,10 +158,8 @@ void add_timeline(Facts& facts, const trace::Analysis& analysis, const trace::Ti
   facts.set("launch_cost_pct", std::min(100.0, pct(short_kernels.time) + idle(trace::Cause::launch)));
   for (const auto& [cause, word] :
        {std::pair(trace::Cause::host, "host_activity"), {trace::Cause::synchronisation, "sync_activity"}}) {
-    const auto stall = std::ranges::find(analysis.stalls, cause, &trace::Stall::cause);
-    const bool named =
-        stall != analysis.stalls.end() && !stall->during.empty() && 5 * pct(stall->gaps.time) >= idle(cause);
-    facts.words[word] = named ? ", longest in " + shorten(stall->during, 60) : "";
+    const trace::Stall* stall = analysis.main_stall(cause);
+    facts.words[word] = stall != nullptr ? ", longest in " + shorten(stall->during, 60) : "";
   }
 }
 

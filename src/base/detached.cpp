@@ -11,6 +11,7 @@
 #include <cstring>
 #include <thread>
 
+#include "base/os.hpp"
 #include "base/text.hpp"
 
 namespace pinyon {
@@ -23,7 +24,7 @@ std::string birth_of(int pid) {
     const std::string stat = read_file(fmt::format("/proc/{}/stat", pid));
     const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 2), ' ');
     if (fields.size() <= k_start_time || fields[0] == "Z") return "";
-    return fmt::format("{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id")), fields[k_start_time]);
+    return fmt::format("{}/{}", os::boot_id(), fields[k_start_time]);
   } catch (const Error&) {
     return "";
   }

@@ -14,12 +14,6 @@ namespace {
 constexpr std::size_t k_short_bytes = 100;
 constexpr std::size_t k_hash_bytes = 4;
 
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-    text.replace(at, from.size(), to);
-  }
-}
-
 /// Older demanglers lack the 16-bit float types, so decimal types, which no kernel has, stand in.
 std::optional<std::string> demangle_with_16_bit_floats(std::string symbol) {
   struct StandIn {
@@ -27,26 +21,12 @@ std::optional<std::string> demangle_with_16_bit_floats(std::string symbol) {
   };
   constexpr std::array<StandIn, 2> k_stand_ins{
       {{"DF16_", "Dd", "decimal64", "_Float16"}, {"DF16b", "De", "decimal128", "__bf16"}}};
-  for (const StandIn& type : k_stand_ins) replace_all(symbol, type.code, type.other_code);
+  for (const StandIn& type : k_stand_ins) symbol = replaced(std::move(symbol), type.code, type.other_code);
   std::optional<std::string> text = os::demangle(symbol);
   if (text) {
-    for (const StandIn& type : k_stand_ins) replace_all(*text, type.other_name, type.name);
+    for (const StandIn& type : k_stand_ins) *text = replaced(std::move(*text), type.other_name, type.name);
   }
   return text;
-}
-
-std::string_view without_parameters(std::string_view name) {
-  if (const std::size_t clone = name.rfind(" [clone "); clone != std::string_view::npos) {
-    name = name.substr(0, clone);
-  }
-  if (name.ends_with(").kd")) name.remove_suffix(3);
-  if (!name.ends_with(')')) return name;
-  int depth = 0;
-  for (std::size_t at = name.size() - 1; at > 0; --at) {
-    depth += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
-    if (depth == 0) return name[at - 1] == ' ' ? name : name.substr(0, at);
-  }
-  return name;
 }
 
 /// Drops each "word::" inside template arguments.
@@ -77,6 +57,20 @@ std::string demangle(std::string_view name) {
   return text.value_or(std::string(name));
 }
 
+std::string_view without_parameters(std::string_view name) {
+  if (const std::size_t clone = name.rfind(" [clone "); clone != std::string_view::npos) {
+    name = name.substr(0, clone);
+  }
+  if (name.ends_with(").kd")) name.remove_suffix(3);
+  if (!name.ends_with(')')) return name;
+  int depth = 0;
+  for (std::size_t at = name.size() - 1; at > 0; --at) {
+    depth += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
+    if (depth == 0) return name[at - 1] == ' ' ? name : name.substr(0, at);
+  }
+  return name;
+}
+
 std::string bare_name(std::string_view name) {
   name = without_parameters(name);
   constexpr std::string_view k_enabled = ">::type ";
@@ -84,14 +78,14 @@ std::string bare_name(std::string_view name) {
     name.remove_prefix(name.find(k_enabled) + k_enabled.size());
   }
   std::string text(name.substr(name.starts_with("void ") ? 5 : 0));
-  replace_all(text, "(anonymous namespace)::", "");
+  text = replaced(std::move(text), "(anonymous namespace)::", "");
   return text;
 }
 
 std::string short_name(std::string_view name) {
   if (name.size() <= k_short_bytes) return std::string(name);
   std::string text = bare_name(name);
-  replace_all(text, "at::native::", "");
+  text = replaced(std::move(text), "at::native::", "");
   const std::string mark = "#" + hash_hex(name).substr(0, 2 * k_hash_bytes);
   return shorten(without_inner_namespaces(text), k_short_bytes - mark.size()) + mark;
 }

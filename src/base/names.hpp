@@ -9,6 +9,9 @@ namespace pinyon {
 /// The C++ name behind a mangled one, less AMD's ".kd". Any other name is returned as it is.
 std::string demangle(std::string_view name);
 
+/// A demangled name without its list of parameters. A remark such as "Memcpy (Device)" stays.
+std::string_view without_parameters(std::string_view name);
+
 /// A demangled name without its return type, parameters and anonymous namespaces.
 std::string bare_name(std::string_view name);
 

@@ -54,6 +54,8 @@ void* grow_pages(void* old, std::size_t old_bytes, std::size_t bytes);
 void free_pages(void* pages, std::size_t bytes);
 void prefer_huge_pages(void* pages, std::size_t bytes);
 std::string host_name();
+/// Changes at each restart of the machine. Empty if unknown.
+const std::string& boot_id();
 /// Those on which the calling thread may run.
 std::vector<int> usable_cpus();
 /// Where the system can, confines a thread (0: the calling one), and the threads that it starts later.

@@ -50,6 +50,16 @@ fs::path normal_path(const fs::path& path) {
   return normal.has_filename() ? normal : normal.parent_path();
 }
 
+fs::path with_home(const std::string& path) {
+  const auto home = environment_variable("HOME");
+  return home && (path == "~" || path.starts_with("~/")) ? *home + path.substr(1) : path;
+}
+
+fs::path unpacked_name(fs::path path) {
+  if (path.extension() == ".gz" || path.extension() == ".zst") path.replace_extension();
+  return path;
+}
+
 bool is_within(const fs::path& path, const fs::path& folder) {
   const std::string& text = path.native();
   const std::string& start = folder.native();

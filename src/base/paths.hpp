@@ -11,6 +11,12 @@ namespace pinyon {
 /// Absolute, without dots or a final slash. Links are not followed.
 fs::path normal_path(const fs::path& path);
 
+/// With the home folder for a leading "~".
+fs::path with_home(const std::string& path);
+
+/// Without a final ".gz" or ".zst".
+fs::path unpacked_name(fs::path path);
+
 /// Whether the path is the folder or lies below it, going by their text. Both must be normal.
 bool is_within(const fs::path& path, const fs::path& folder);
 

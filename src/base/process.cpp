@@ -139,6 +139,15 @@ std::pair<Descriptor, Descriptor> make_channel() {
   return {Descriptor(ends[0], "a socket"), Descriptor(ends[1], "a socket")};
 }
 
+std::string ProcessResult::last_words() const {
+  const std::vector<std::string_view> lines = split_lines(trim(err));
+  // Docker ends with a line on how to get help.
+  const auto telling = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
+    return !trim(line).empty() && !contains(line, " --help'");
+  });
+  return telling == lines.rend() ? "" : shorten(printable(trim(*telling)), 400);
+}
+
 bool ProcessResult::was_killed() const {
   if (ending == Ending::signalled) return code == SIGKILL || code == SIGTERM;
   // So a shell, or gcc, tells of its child.

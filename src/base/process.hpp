@@ -54,6 +54,8 @@ struct ProcessResult {
   bool ok() const { return ending == Ending::exited && code == 0; }
   /// By a signal that no fault of its own raises: somebody ended it, or the machine ran out of memory.
   bool was_killed() const;
+  /// The last line of `err`, printable and short; empty if it has none.
+  std::string last_words() const;
 };
 
 class Process {

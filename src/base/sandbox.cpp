@@ -9,6 +9,7 @@
 #include "base/hash.hpp"
 #include "base/paths.hpp"
 #include "base/root.hpp"
+#include "base/secret_names.hpp"
 #include "base/text.hpp"
 
 namespace pinyon {
@@ -45,9 +46,6 @@ constexpr std::string_view k_kernel_variables =
     "VIRTUAL_ENV CONDA_PREFIX CONDA_BUILD_SYSROOT SPACK_ROOT EBROOT TORCH PYTORCH_ TRITON_";
 constexpr std::string_view k_code_suffixes =
     ".py .c .cpp .cu .hip .h .hpp .cuh .so .a .json .jsonl .yml .yaml";
-constexpr std::string_view k_secret_parts =
-    "TOKEN SECRET PASSW PASSPHRASE CREDENTIAL APIKEY COOKIE PRIVATE WEBHOOK";
-constexpr std::string_view k_secret_words = "KEY KEYS PASS PAT AUTH AUTHORIZATION BEARER JWT DSN SESSION";
 constexpr std::string_view k_cache_variables =
     "TRITON_CACHE_DIR TORCH_EXTENSIONS_DIR TORCHINDUCTOR_CACHE_DIR CUDA_CACHE_PATH CCACHE_DIR "
     "MIOPEN_USER_DB_PATH "
@@ -58,16 +56,10 @@ std::vector<std::string_view> words(std::string_view list) {
 }
 
 bool is_secret(const std::string& name, std::string_view value) {
-  const std::string upper = to_upper(name);
-  const auto is_part = [&](std::string_view part) {
-    return contains(upper, part) && !contains(upper, "TOKENIZER");
-  };
-  const auto is_word = [&](std::string_view word) { return std::ranges::count(split(upper, '_'), word) > 0; };
   const std::size_t scheme = value.find("://");
   const bool has_login =
       scheme != std::string_view::npos && contains(split(value.substr(scheme + 3), '/').front(), "@");
-  return has_login || std::ranges::any_of(words(k_secret_parts), is_part) ||
-         std::ranges::any_of(words(k_secret_words), is_word);
+  return has_login || may_name_a_secret(name);
 }
 
 bool is_for_kernels(const std::string& name) {

@@ -1,6 +1,7 @@
 #include "base/shell.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cstdlib>
 #include <optional>
@@ -22,17 +23,50 @@ std::size_t name_length(std::string_view text) {
   return length;
 }
 
-/// If `text` starts with a variable that is set: takes it off, and returns its value.
-std::optional<std::string> take_variable(std::string_view& text) {
+using Variables = std::map<std::string, std::string>;
+
+/// If `text` starts with a variable that is set, among `given` or else in the environment: takes it off, and
+/// returns its value.
+std::optional<std::string> take_variable(std::string_view& text, const Variables* given = nullptr) {
   if (!text.starts_with('$')) return std::nullopt;
   const bool braced = text.starts_with("${");
   const std::string_view rest = text.substr(braced ? 2 : 1);
   const std::size_t length = name_length(rest);
   if (length == 0 || (braced && !rest.substr(length).starts_with('}'))) return std::nullopt;
-  const char* value = std::getenv(std::string(rest.substr(0, length)).c_str());
+  const std::string name(rest.substr(0, length));
+  const char* value = given == nullptr        ? std::getenv(name.c_str())
+                      : given->contains(name) ? given->at(name).c_str()
+                                              : nullptr;
   if (value == nullptr) return std::nullopt;
   text = rest.substr(length + (braced ? 1 : 0));
   return value;
+}
+
+std::string expanded(std::string_view text, const Variables* given) {
+  std::string result;
+  while (!text.empty()) {
+    if (const auto value = take_variable(text, given)) {
+      result += *value;
+    } else {
+      result += text[0];
+      text.remove_prefix(1);
+    }
+  }
+  return result;
+}
+
+/// Whether the word is the script of a shell, as in `bash -e -o pipefail -c SCRIPT`.
+bool is_script(const std::vector<std::string>& argv, std::size_t word) {
+  constexpr std::array k_shells{"sh", "bash", "dash", "ash", "zsh", "ksh", "csh", "tcsh", "fish"};
+  bool takes_script = false;
+  while (word-- > 0) {
+    const std::string& before = argv[word];
+    const bool names_option = word > 0 && argv[word - 1].starts_with('-') && argv[word - 1].ends_with('o');
+    if (std::ranges::count(k_shells, before.substr(before.rfind('/') + 1)) > 0) return takes_script;
+    if (!before.starts_with('-') && !names_option) break;
+    takes_script |= before.starts_with('-') && !before.starts_with("--") && contains(before, "c");
+  }
+  return false;
 }
 
 class WordSplitter {
@@ -95,16 +129,14 @@ class WordSplitter {
 }  // namespace
 
 std::string expand_variables(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    if (const auto value = take_variable(text)) {
-      result += *value;
-    } else {
-      result += text[0];
-      text.remove_prefix(1);
-    }
+  return expanded(text, nullptr);
+}
+
+std::vector<std::string> expand_variables(std::vector<std::string> argv, const Variables& variables) {
+  for (std::size_t i = 0; i < argv.size(); ++i) {
+    if (!is_script(argv, i)) argv[i] = expanded(argv[i], &variables);
   }
-  return result;
+  return argv;
 }
 
 std::vector<std::string> split_words(std::string_view line) {
@@ -117,12 +149,10 @@ std::string with_json_quoted(std::string_view line) {
   for (std::size_t at = 0; at < line.size(); ++at) {
     const char c = line[at];
     const bool may_start = quote == 0 && (at == 0 || contains(" \t\n=", line.substr(at - 1, 1)));
-    std::size_t end = may_start && (c == '{' || c == '[') ? at : line.npos;
-    while (end != line.npos && !Json::accept(line.substr(at, end + 1 - at)))
-      end = line.find_first_of("}]", end + 1);
-    if (end != line.npos) {
-      result += shell_join({std::string(line.substr(at, end + 1 - at))});
-      at = end;
+    const std::size_t end = may_start && (c == '{' || c == '[') ? end_of_json(line, at) : line.npos;
+    if (end != line.npos && Json::accept(line.substr(at, end - at))) {
+      result += shell_join({std::string(line.substr(at, end - at))});
+      at = end - 1;
       continue;
     }
     result += c;

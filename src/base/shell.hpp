@@ -1,6 +1,7 @@
 // Command lines as people type them.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,9 @@ namespace pinyon {
 
 /// Replaces $NAME and ${NAME} with pinyon's environment. Unset names stay as they are.
 std::string expand_variables(std::string_view text);
+/// The same with these variables alone, in each word but a shell's script, which is left to that shell.
+std::vector<std::string> expand_variables(std::vector<std::string> argv,
+                                          const std::map<std::string, std::string>& variables);
 
 /// Splits at white space as a shell would, with its quotes, backslashes and continued lines. Variables
 /// are expanded outside single quotes. An open quote is an error.

@@ -11,6 +11,18 @@ double mean(std::span<const double> sample) {
   return std::accumulate(sample.begin(), sample.end(), 0.0) / static_cast<double>(sample.size());
 }
 
+double sum_of_squares(std::span<const double> sample) {
+  const double centre = mean(sample);
+  double squares = 0;
+  for (const double value : sample) squares += (value - centre) * (value - centre);
+  return squares;
+}
+
+double standard_error(std::span<const double> sample) {
+  const auto count = static_cast<double>(sample.size());
+  return std::sqrt(sum_of_squares(sample) / count / (count - 1));
+}
+
 double median(std::vector<double> sample) {
   return quantile(std::move(sample), 0.5);
 }
@@ -31,6 +43,17 @@ double student_t_975(double degrees_of_freedom) {
   return 1.959964 + (2.372272 + (2.822499 + (2.555850 + 1.589535 / n) / n) / n) / n;
 }
 
+void WelchNoise::add(double standard_error, double count) {
+  const double variance = standard_error * standard_error;
+  m_variance += variance;
+  m_squares += variance * variance / (count - 1);
+}
+
+double WelchNoise::margin() const {
+  const double freedom = m_variance * m_variance / m_squares;
+  return freedom > 0 ? student_t_975(freedom) * std::sqrt(m_variance) : std::sqrt(m_variance);
+}
+
 Interval trimmed_mean_interval(std::vector<double> sample) {
   std::sort(sample.begin(), sample.end());
   const std::size_t cut = sample.size() / 5;
@@ -39,11 +62,8 @@ Interval trimmed_mean_interval(std::vector<double> sample) {
   const double least = sample[cut];
   const double most = sample[cut + kept - 1];
   for (double& value : sample) value = std::clamp(value, least, most);
-  const double clamped_mean = mean(sample);
-  double squares = 0;
-  for (const double value : sample) squares += (value - clamped_mean) * (value - clamped_mean);
   const auto count = static_cast<double>(kept);
-  const double margin = student_t_975(count - 1) * std::sqrt(squares / (count * (count - 1)));
+  const double margin = student_t_975(count - 1) * std::sqrt(sum_of_squares(sample) / (count * (count - 1)));
   return {centre, centre - margin, centre + margin};
 }
 

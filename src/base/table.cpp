@@ -24,6 +24,14 @@ std::string Style::paint(std::string_view text, Colour which) const {
   return fmt::format("\x1b[{}m{}\x1b[0m", k_codes[static_cast<std::size_t>(which)], printable(text));
 }
 
+std::string Style::warning(std::string_view text) const {
+  return paint("warning: ", Colour::yellow) + printable(text) + "\n";
+}
+
+std::string Style::error(std::string_view text) const {
+  return paint("error: ", Colour::red) + printable(text) + "\n";
+}
+
 std::string Style::wrap(std::string_view text, std::size_t indent) const {
   const std::string clean = printable(text);
   const std::size_t room = std::max(width, indent + 40) - indent;

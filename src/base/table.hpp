@@ -17,6 +17,9 @@ struct Style {
   std::string paint(std::string_view text, Colour colour) const;
   /// The text made printable and broken at spaces, each line indented and ended.
   std::string wrap(std::string_view text, std::size_t indent = 0) const;
+  // Each is a labelled line.
+  std::string warning(std::string_view text) const;
+  std::string error(std::string_view text) const;
 };
 
 class Table {

@@ -95,6 +95,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
+std::string replaced(std::string text, std::string_view old, std::string_view fresh) {
+  if (old.empty()) return text;
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t at = 0; (at = text.find(old, done)) != std::string::npos; done = at + old.size())
+    result.append(text, done, at - done) += fresh;
+  return result.append(text, done);
+}
+
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   return parse_whole<std::int64_t>(text);
 }

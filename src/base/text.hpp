@@ -16,6 +16,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// Without line ends; a final line end adds no empty line.
 std::vector<std::string_view> split_lines(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// With `fresh` for each `old`. An empty `old` replaces nothing.
+std::string replaced(std::string text, std::string_view old, std::string_view fresh);
 
 /// The whole text must be the number.
 std::optional<std::int64_t> parse_integer(std::string_view text);

@@ -5,10 +5,10 @@
 
 #include <cerrno>
 #include <chrono>
-#include <fstream>
 #include <thread>
 
 #include "base/files.hpp"
+#include "base/os.hpp"
 
 namespace pinyon {
 namespace {
@@ -20,17 +20,12 @@ thread_local Turn* t_current = nullptr;
 
 /// Machines that share a home folder get files of their own. Without one, nobody is waited for.
 Descriptor open_lock(const char* name) {
-  static const std::string boot = [] {
-    std::string id;
-    std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
-    return id;
-  }();
   // A kernel's command that runs pinyon is a part of the turn of the pinyon that waits for it.
   if (environment_variable("PINYON_KERNEL")) return {};
   try {
     const fs::path folder = cache_folder() / "locks";
     make_folders(folder);
-    return {open((folder / (boot + name)).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666), name};
+    return {open((folder / (os::boot_id() + name)).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666), name};
   } catch (const Error&) {
     return {};
   }

@@ -1,4 +1,5 @@
 #include "base/workspace.hpp"
+#include "base/paths.hpp"
 
 #include <fmt/chrono.h>
 
@@ -9,7 +10,7 @@ namespace pinyon {
 Workspace Workspace::create(const fs::path& parent, std::string_view prefix) {
   std::string timestamp = fmt::format("{:%Y%m%d_%H%M%S}", fmt::localtime(std::time(nullptr)));
   const fs::path folder = make_unique_folder(parent, safe_file_name(prefix) + "_" + timestamp);
-  return {fs::absolute(folder).lexically_normal(), std::move(timestamp)};
+  return {normal_path(folder), std::move(timestamp)};
 }
 
 std::string safe_file_name(std::string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,10 @@ struct Workspace {
   /// Makes `parent/PREFIX_TIMESTAMP`; a second run in the same second gets a suffix.
   static Workspace create(const fs::path& parent, std::string_view prefix);
 };
+
+/// A finished workspace holds one of these.
+inline constexpr std::array k_workspace_reports{"compare_report.json", "analyze_report.json",
+                                                "suite_report.json", "benchmark_report.json"};
 
 /// The name with every character but letters, digits, '-' and '_' replaced by '_'.
 std::string safe_file_name(std::string_view name);

@@ -230,7 +230,11 @@ Json Yaml::to_json() const {
   }
   Json result = is_list() ? Json::array() : is_map() ? Json::object() : Json();
   for (const auto& child : m_node->children) {
-    (is_list() ? result.emplace_back() : result[child->key]) = Yaml(child).to_json();
+    if (is_list()) {
+      result.push_back(Yaml(child).to_json());
+    } else {  // The keys differ, so the search that operator[] makes for each is spared.
+      result.get_ref<Json::object_t&>().emplace_back(child->key, Yaml(child).to_json());
+    }
   }
   return result;
 }

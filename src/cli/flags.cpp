@@ -36,7 +36,7 @@ std::string flags_of(const Param& param) {
 std::string value_name(const Param& param) {
   if (!param.choices.empty()) return join(param.choices, "|");
   if (param.type == Type::integer || param.type == Type::integer_list) return "N";
-  return param.type == Type::number || param.type == Type::number_list ? "X" : "TEXT";
+  return param.type == Type::number ? "X" : "TEXT";
 }
 
 std::vector<Flag> flags_of(const tools::Command& command) {

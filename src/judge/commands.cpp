@@ -62,27 +62,8 @@ ProcessSpec command_spec(const Job& job, std::size_t index, const std::vector<st
   if (kernel.sandbox)
     spec.sandbox = {
         kernel.sandbox, SandboxKind::command, {}, {kernel.folder}, kernel.sandbox->scratch_for(kernel.id)};
-  fill_in_variables(spec);
+  spec.argv = expand_variables(std::move(spec.argv), spec.env);
   return spec;
-}
-
-void fill_in_variables(ProcessSpec& spec) {
-  for (std::size_t i = 0; i < spec.argv.size(); ++i) {
-    if (i > 1 && spec.argv[i - 1].starts_with('-') && spec.argv[i - 2].ends_with("sh"))
-      continue;  // a shell's own job
-    std::string& word = spec.argv[i];
-    for (std::size_t at = 0; (at = word.find('$', at)) != word.npos;) {
-      const bool braced = word.c_str()[at + 1] == '{';
-      const std::size_t start = at + 1 + braced;
-      std::size_t end = start;
-      while (std::isalnum(static_cast<unsigned char>(word.c_str()[end])) != 0 || word.c_str()[end] == '_')
-        ++end;
-      const auto found = spec.env.find(word.substr(start, end - start));
-      const bool is_known = found != spec.env.end() && (!braced || word.c_str()[end] == '}');
-      if (is_known) word.replace(at, end + braced - at, found->second);
-      at += is_known ? found->second.size() : 1;
-    }
-  }
 }
 
 class CommandRunner::Source final : public PairSource {

@@ -11,9 +11,6 @@ namespace pinyon::judge {
 ProcessSpec command_spec(const Job& job, std::size_t kernel, const std::vector<std::string>& argv,
                          std::string_view stage);
 
-/// Replaces $NAME and ${NAME} in the words with the process's own variables, as a shell would have.
-void fill_in_variables(ProcessSpec& spec);
-
 class CommandRunner {
  public:
   CommandRunner(const Job& job, Judgement& judgement, const Work& work)

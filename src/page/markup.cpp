@@ -11,10 +11,8 @@ std::string legible(std::string_view text) {
   std::string result = printable(text);
   if (std::ranges::all_of(result, [](unsigned char c) { return c < 0x80; })) return result;
   result = parse_json(to_text(result), "text").get<std::string>();  // which replaces bad UTF-8
-  for (const std::string_view forbidden : {"\uFFFE", "\uFFFF"}) {
-    for (std::size_t at = 0; (at = result.find(forbidden, at)) != std::string::npos;)
-      result.replace(at, forbidden.size(), "\uFFFD");
-  }
+  for (const std::string_view forbidden : {"\uFFFE", "\uFFFF"})
+    result = replaced(std::move(result), forbidden, "\uFFFD");
   return result;
 }
 

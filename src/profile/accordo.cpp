@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "hardware/gpu/smi.hpp"
 #include "judge/commands.hpp"
 #include "judge/compile/builder.hpp"
 #include "profile/capture.hpp"
@@ -113,14 +112,12 @@ class Check {
   }
 
   /// Its libraries may print before and after it, braces too.
-  static std::optional<Json> answer_in(std::string text) {
-    constexpr std::string_view k_no_json = ": Infinity";
-    for (std::size_t at = 0; (at = text.find(k_no_json, at)) != text.npos;)
-      text.replace(at, k_no_json.size(), R"(: "infinity")");
-    const std::string_view out = text;
+  static std::optional<Json> answer_in(std::string_view out) {
     for (std::size_t open = out.find('{'); open != std::string_view::npos; open = out.find('{', open + 1)) {
-      const std::vector<std::string_view> documents = hardware::json_documents(out.substr(open));
-      const auto json = documents.empty() ? std::nullopt : report::parse_json_line(documents.front());
+      const std::vector<std::string_view> documents = json_documents(out.substr(open));
+      const auto json = documents.empty()
+                            ? std::nullopt
+                            : report::parse_json_line(mend_non_finite(documents.front(), NonFinite::as_text));
       if (json && (json->contains("is_valid") || json->contains("error"))) return json;
     }
     return std::nullopt;
@@ -128,12 +125,12 @@ class Check {
 
   static std::string mismatches_in(const Json& answer) {
     Words parts;
-    for (const Json& mismatch : report::list_in(answer, "mismatches")) {
+    for (const Json& mismatch : list_in(answer, "mismatches")) {
       if (parts.size() == k_most_mismatches) break;
-      parts.push_back(fmt::format("'{}' differs by up to {}", report::text_in(mismatch, "arg_name"),
-                                  to_text(report::member(mismatch, "max_difference"))));
+      parts.push_back(fmt::format("'{}' differs by up to {}", text_in(mismatch, "arg_name"),
+                                  to_text(member(mismatch, "max_difference"))));
     }
-    if (const auto said = report::text_in(answer, "error_message"); !said.empty())
+    if (const auto said = text_in(answer, "error_message"); !said.empty())
       parts.push_back(shorten(said, 400));
     return printable(join(parts, "; "));
   }
@@ -141,7 +138,7 @@ class Check {
   static Fault read_answer(const ProcessResult& result, const fs::path& log) {
     const std::optional<Json> answer = answer_in(result.out);
     if (!answer || !answer->contains("is_valid") || !result.ok()) {
-      const std::string_view said = answer ? report::text_in(*answer, "error") : "";
+      const std::string_view said = answer ? text_in(*answer, "error") : "";
       const char* fix = result.ending == Ending::timed_out || contains(to_lower(said), "time")
                             ? " 'timeout_seconds' under 'accordo:' allows more time."
                             : "";
@@ -156,7 +153,7 @@ class Check {
                      "Accordo finds that its results are not the reference's: " + mismatches_in(*answer),
                      "differs from the reference"};
     }
-    if (report::number_in(*answer, "num_arrays_validated") != 0) return std::nullopt;
+    if (number_in(*answer, "num_arrays_validated") != 0) return std::nullopt;
     return unchecked(
         "Accordo compared no arrays. Check 'kernel_name', or list the outputs in 'kernel_args'.");
   }

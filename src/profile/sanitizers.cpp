@@ -181,7 +181,9 @@ class CpuSanitizer {
  private:
   std::string sources() const {
     std::string text;
-    for (const fs::path& source : m_kernel.sources) text += text_if_there(source);
+    for (const fs::path& source : m_kernel.sources) {
+      if (fs::is_regular_file(source)) text += read_text_file(source);
+    }
     return text;
   }
 

@@ -161,7 +161,7 @@ Profile Session::run_profile_commands(std::size_t kernel) const {
   for (const Words& argv : m_kernels[kernel].profile_commands) {
     ProcessSpec spec = tool_spec(judge::command_spec(m_job, kernel, {}, "profile"), argv, profile.folder);
     spec.env["PINYON_PROFILE_DIR"] = profile.folder;
-    judge::fill_in_variables(spec);
+    spec.argv = expand_variables(std::move(spec.argv), spec.env);
     const ProcessResult result = run_process(spec, m_options.time_limit, m_work);
     profile.command = shell_join(argv);
     if (!result.out.empty() && fs::is_empty(profile.folder) &&

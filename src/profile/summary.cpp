@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "report/reading/tables.hpp"
 #include "report/rows.hpp"
+#include "trace/kinds.hpp"
 
 namespace pinyon::profile {
 namespace {
@@ -204,7 +205,7 @@ Summary from_units(const report::Report& report, bool by_duration, Keeps keeps) 
   Summary summary;
   std::map<std::string_view, std::pair<std::size_t, double>> places;  // with the weight so far
   for (const report::Unit& unit : report.units) {
-    if (is_runtime_kernel(report::display_name(unit))) continue;
+    if (trace::is_runtime_kernel(report::display_name(unit))) continue;
     for (const auto& [key, raw] : unit.raw) {
       const std::string_view name = key->metric.empty() ? key->name : key->metric;
       const double* number = std::get_if<double>(&raw);
@@ -241,16 +242,12 @@ Summary from_perf(const report::Report& report) {
 
 }  // namespace
 
-bool is_runtime_kernel(std::string_view name) {
-  return name.starts_with("__amd_rocclr_") || name.starts_with("__hip_");
-}
-
 std::vector<KernelTimes> kernel_times(const Reports& reports) {
   std::vector<KernelTimes> kernels;
   std::map<std::string, std::size_t> places;
   for (const auto& report : reports) {
     for (const report::Row& row : report::rows_of(*report)) {
-      if (is_runtime_kernel(row.name) || !(row.total_us > 0)) continue;
+      if (trace::is_runtime_kernel(row.name) || !(row.total_us > 0)) continue;
       const auto [place, is_new] = places.try_emplace(row.name, kernels.size());
       KernelTimes& kernel = is_new ? kernels.emplace_back(KernelTimes{row.name}) : kernels[place->second];
       for (const report::Unit* unit : row.units) {

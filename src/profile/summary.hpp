@@ -14,9 +14,6 @@ struct KernelTimes {
   std::optional<double> max_ns;
 };
 
-/// Whether a kernel is one of the GPU runtime's own copies and fills.
-bool is_runtime_kernel(std::string_view name);
-
 /// The largest total first, without the runtime's kernels and those that have no time.
 std::vector<KernelTimes> kernel_times(const Reports& reports);
 

@@ -59,14 +59,11 @@ void drop_impossible_shares(Report& report) {
   for (Unit& unit : report.units) {
     const std::map<const Term*, double>& suspects = excess_us[unit.name];
     if (suspects.empty()) continue;
-    Metrics kept;
-    for (const auto& [term, value] : unit.metrics) {
+    unit.metrics.erase_if([&](const Metrics::Entry& entry) {
       // The lesser part of a kernel's time must not speak for all of it.
-      const auto suspect = suspects.find(term);
-      if (suspect == suspects.end() || (suspect->second <= 0 && !is_impossible(*term, value)))
-        kept.set(*term, value);
-    }
-    unit.metrics = kept;
+      const auto suspect = suspects.find(entry.term);
+      return suspect != suspects.end() && (suspect->second > 0 || is_impossible(*entry.term, entry.value));
+    });
   }
 }
 

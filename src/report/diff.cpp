@@ -7,6 +7,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "base/names.hpp"
 #include "base/statistics.hpp"
 #include "report/reading/units.hpp"
 
@@ -15,16 +16,6 @@ namespace {
 
 constexpr double k_least_metric_change = 0.01;
 constexpr double k_least_share_with_repeats = 0.9;
-
-/// The name without its last parenthesis, which holds the parameters.
-std::string_view without_parameters(std::string_view name) {
-  int depth = 0;
-  for (std::size_t at = name.ends_with(')') ? name.size() : 0; at-- > 0;) {
-    depth += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
-    if (depth == 0) return at > 0 ? name.substr(0, at) : name;
-  }
-  return name;
-}
 
 /// "void ns::f<(int)64, true>(float const*)" as "f<64,1>".
 std::string plain_spelling(const std::string& name) {
@@ -59,15 +50,13 @@ void match(Diff& diff, std::string (*key_of)(const std::string&), bool one_bare 
     std::erase_if(*rows, [&](const Row* row) { return paired.contains(row); });
 }
 
-/// The variance of a difference of means, with Welch's degrees of freedom.
+/// The noise in a difference between rows.
 class Noise {
  public:
   /// Adds that of `times` a mean.
   void add(const Spread& spread, double times) {
     const auto count = static_cast<double>(spread.count);
-    const double variance = std::pow(times * spread.deviation_us.value_or(0), 2) / count;
-    m_variance += variance;
-    m_squares += variance * variance / (count - 1);
+    m_noise.add(times * spread.deviation_us.value_or(0) / std::sqrt(count), count);
   }
 
   /// Adds that of B's mean less A's, or with `of_totals` that of their totals.
@@ -83,10 +72,7 @@ class Noise {
     add(b.spread, times_b);
   }
 
-  bool is_exceeded_by(double difference) const {
-    if (!(m_squares > 0)) return difference != 0;
-    return std::abs(difference) > student_t_975(m_variance * m_variance / m_squares) * std::sqrt(m_variance);
-  }
+  bool is_exceeded_by(double difference) const { return std::abs(difference) > m_noise.margin(); }
 
  private:
   /// One kernel often runs on inputs of many sizes, which is no noise. If the nth launches of two runs are
@@ -104,8 +90,7 @@ class Noise {
     return spread_of(std::move(differences));
   }
 
-  double m_variance = 0;
-  double m_squares = 0;
+  WelchNoise m_noise;
 };
 
 bool has_repeats(const Row& row) {

@@ -211,7 +211,8 @@ std::shared_ptr<const Report> load_report(const fs::path& path, const Work& work
   auto report = cache.find(key, stamp);
   const bool lacks_raw = report && options.raw_of && !report->listing &&
                          *options.raw_of < report->units.size() && report->units[*options.raw_of].raw.empty();
-  if (report && !lacks_raw) return report;
+  const auto is_unchanged = [](const auto& file) { return os::file_stamp(file.first) == file.second; };
+  if (report && !lacks_raw && std::ranges::all_of(report->companions, is_unchanged)) return report;
   report = read_report(path, path.string(), work, options);
   cache.store(key, stamp, report);
   return report;

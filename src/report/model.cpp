@@ -21,6 +21,10 @@ std::string_view name_of(Domain domain) {
   return k_names[static_cast<int>(domain)];
 }
 
+bool means_loss(std::string_view warning) {
+  return warning == "cut_off" || warning == "unreadable_files" || warning == "damaged_files";
+}
+
 std::optional<double> Metrics::get(const Term& term) const {
   for (const Entry& entry : m_entries) {
     if (entry.term == &term) return entry.value;

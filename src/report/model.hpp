@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -51,6 +52,7 @@ class Metrics {
   /// A missing or non-finite value sets nothing.
   void set(const Term& term, std::optional<double> value);
   void add(const Term& term, double value) { set(term, get(term).value_or(0) + value); }
+  void erase_if(const auto& matches) { std::erase_if(m_entries, matches); }
 
   auto begin() const { return m_entries.begin(); }
   auto end() const { return m_entries.end(); }
@@ -144,6 +146,9 @@ struct Warning {
   std::string message;
 };
 
+/// Whether a warning of this name means that a part of the report is missing, so that its total is too low.
+bool means_loss(std::string_view warning);
+
 /// Owns the text and keys that a report's units point to.
 class Pool {
  public:
@@ -181,9 +186,10 @@ struct Report {
   /// Whether units nest, and so their durations leave out what ran inside them.
   bool self_times = false;
   std::vector<Breakdown> breakdowns;
-  /// Of a trace: its ranks, launches, stalls and costed operators, for rooflines and advice. Its lists are
-  /// those of each rank in turn.
+  /// Of a trace: its ranks, launches, stalls and costed operators, for rooflines and advice.
   std::shared_ptr<trace::Analysis> trace;
+  /// Other files that the reader looked for, each with its os::file_stamp.
+  std::map<std::string, std::string> companions;
   std::vector<VendorFinding> findings;
   std::vector<Warning> warnings;
   std::unique_ptr<Pool> pool = std::make_unique<Pool>();

@@ -48,13 +48,7 @@ std::string plain_name(const std::string& name) {
   if (text.starts_with("void ")) text.erase(0, 5);
   if (const std::size_t scope = text.rfind("::", text.find_first_of("<( ")); scope != std::string::npos)
     text.erase(0, scope + 2);
-  if (!text.ends_with(')')) return text;
-  int depth = 0;
-  for (std::size_t i = text.size() - 1; i > 0; --i) {
-    depth += text[i] == ')' ? 1 : text[i] == '(' ? -1 : 0;
-    if (depth == 0) return text[i - 1] == ' ' ? text : text.substr(0, i);
-  }
-  return text;
+  return std::string(without_parameters(text));
 }
 
 /// The kernel's levels from the fastest, of those that are drawn.

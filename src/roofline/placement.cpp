@@ -83,7 +83,7 @@ void add_tensors(Placement& placement, const Point& point, const Peaks& peaks) {
   const double bytes = *point.tensor_bytes;
   const MemoryLevel* home = home_of(bytes, peaks);
   const bool rated = home != nullptr && home->bytes;
-  const MemoryLevel* roof = rated && !point.cold_caches ? home : peaks.find(Level::dram);
+  const MemoryLevel* roof = rated ? home : peaks.find(Level::dram);
   add_level(placement, roof, bytes);
   placement.impossible = rated && bytes / point.seconds > 2 * highest(*home->bytes);
   if (!rated && roof != nullptr && roof->bytes && bytes / point.seconds > roof->bytes->per_second) {

@@ -29,7 +29,6 @@ struct Point {
   /// Inputs and outputs, each moved once: for when nothing was counted. They are set against the fastest
   /// level that could hold them.
   std::optional<double> tensor_bytes;
-  bool cold_caches = false;  ///< The tensors came from DRAM, whatever their size.
 
   double flops() const;
   /// Whether it has a time, and FLOPs or bytes.

@@ -7,6 +7,7 @@
 #include "base/units.hpp"
 #include "hardware/cpu_peaks.hpp"
 #include "hardware/devices.hpp"
+#include "report/formats.hpp"
 #include "report/judged.hpp"
 #include "report/rows.hpp"
 #include "trace/analysis.hpp"
@@ -114,20 +115,6 @@ Kernel kernel_of(const trace::CostedOperator& op, std::optional<Precision> fallb
   return kernel;
 }
 
-std::vector<trace::CostedOperator> over_all_ranks(const std::vector<trace::CostedOperator>& operators) {
-  std::vector<trace::CostedOperator> merged;
-  std::map<std::string, std::size_t> places;
-  for (const trace::CostedOperator& op : operators) {
-    if (op.calls.count == 0) continue;
-    const std::string key =
-        fmt::format("{} {} {} {} {}", op.name, op.shapes, op.cost.dtype, op.cost.flops, op.device);
-    const auto [place, is_new] = places.try_emplace(key, merged.size());
-    if (is_new) merged.push_back(op);
-    if (!is_new) merged[place->second].calls.add(op.calls.time, op.calls.count);
-  }
-  return merged;
-}
-
 void add_trace_warnings(Profile& profile, const trace::Analysis& analysis) {
   std::int64_t unknown = 0;
   for (const trace::Rank& rank : analysis.ranks) unknown += rank.calls_without_flops;
@@ -175,13 +162,8 @@ void drop_refuted_dram_peak(Profile& profile) {
       fmt::format("A kernel exceeds the report's own DRAM peak of {}, so that is wrong and is not used.",
                   format_rate(peak->per_second, "B/s")));
   peaks.erase(peak);
-  for (Kernel& kernel : profile.kernels) {
-    report::Metrics rest;
-    for (const auto& [name, value] : kernel.metrics) {
-      if (name != &term::k_dram_pct_peak) rest.set(*name, value);
-    }
-    kernel.metrics = rest;
-  }
+  for (Kernel& kernel : profile.kernels)
+    kernel.metrics.erase_if([](const auto& entry) { return entry.term == &term::k_dram_pct_peak; });
 }
 
 /// Counters take each access to a cache as a whole line, so they can overstate its bytes. A level that is far
@@ -257,8 +239,8 @@ Profile profile_of(const report::Report& report, std::optional<Precision> precis
   if (report.trace) add_trace_warnings(profile, *report.trace);
   if (report.trace && !report.trace->costed.empty()) {
     if (report.trace->launches.time > 0) profile.all_kernels_us = trace::to_us(report.trace->launches.time);
-    for (const trace::CostedOperator& op : over_all_ranks(report.trace->costed)) {
-      profile.kernels.push_back(kernel_of(op, precision));
+    for (const trace::CostedOperator& op : report.trace->costed) {
+      if (op.calls.count > 0) profile.kernels.push_back(kernel_of(op, precision));
     }
     std::ranges::stable_sort(profile.kernels, std::greater{}, &Kernel::total_us);
     return profile;
@@ -298,7 +280,7 @@ std::string collecting_command(const Profile& profile) {
     return "Add a `flops:` expression to the problem, then: pinyon analyze KERNEL";
   if (profile.format == "metrix")
     return "metrix profile --profile compute --aggregate --output metrix.json './program'";
-  if (contains(profile.format, "trace")) {
+  if (profile.format == report::format::k_chrome_trace.name) {
     return "with torch.profiler.profile(record_shapes=True) as p: run(); then "
            "p.export_chrome_trace('trace.json')";
   }

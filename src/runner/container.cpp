@@ -19,8 +19,8 @@ void append(Words& words, const Words& more) {
 }
 
 std::string complaint(const ProcessResult& result) {
-  const std::vector<std::string_view> lines = split_lines(trim(result.err));
-  return lines.empty() ? "it " + result.cause : shorten(printable(trim(lines.back())), 400);
+  const std::string said = result.last_words();
+  return said.empty() ? "it " + result.cause : said;
 }
 
 /// The engine reads a mount as a row of CSV.

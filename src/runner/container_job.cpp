@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 
 #include "base/hash.hpp"
+#include "base/os.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "runner/runtime.hpp"
@@ -43,18 +43,12 @@ void mount_cache(ContainerSpec& container) {
     container.mounts.push_back({cache_folder() / part, inside / part, true});
   }
   container.env["PINYON_CACHE_DIR"] = inside;
-  char host[HOST_NAME_MAX + 1] = {};
-  gethostname(host, HOST_NAME_MAX);
-  container.options.insert(container.options.end(), {"--hostname", host});
+  container.options.insert(container.options.end(), {"--hostname", os::host_name()});
 }
 
 std::string last_line(const ProcessResult& result) {
-  const std::vector<std::string_view> lines = split_lines(trim(result.err));
-  // Docker ends with a line on how to get help.
-  const auto telling = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
-    return !trim(line).empty() && !contains(line, "--help");
-  });
-  return telling == lines.rend() ? "" : ": " + shorten(printable(trim(*telling)), 500);
+  const std::string said = result.last_words();
+  return said.empty() ? "" : ": " + said;
 }
 
 }  // namespace

@@ -5,10 +5,12 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/os.hpp"
 #include "base/paths.hpp"
 #include "base/root.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "base/workspace.hpp"
 #include "runner/relocation.hpp"
 
 namespace pinyon::runner {
@@ -24,8 +26,8 @@ bool is_left_behind(const fs::path& path) {
   std::error_code ignored;
   const auto holds = [&](const char* file) { return fs::exists(path / file, ignored); };
   return name.starts_with('.') || name == "__pycache__" || !is_inside_root(path) ||
-         (fs::is_directory(path, ignored) && (holds("pyvenv.cfg") || holds("conda-meta") ||
-                                              holds("analyze_report.json") || holds("compare_report.json")));
+         (fs::is_directory(path, ignored) &&
+          (holds("pyvenv.cfg") || holds("conda-meta") || std::ranges::any_of(k_workspace_reports, holds)));
 }
 
 /// Visits the path and what lies below it, through links too, until `visit` returns false.
@@ -78,7 +80,7 @@ void enter_job(Archive& job, const fs::path& root) {
   job.extract(root);
   job.files.clear();
   for (const auto& [name, value] : variables) {
-    if (name != "HOME") setenv(name.c_str(), moved(value).c_str(), 1);
+    if (name != "HOME") os::set_variable(name.c_str(), moved(value));
   }
   const fs::path folder = root / header.at("folder").get<fs::path>().relative_path();
   make_folders(folder);

@@ -28,7 +28,7 @@ std::optional<std::string> token() {
   const fs::path file = environment_variable("RAY_AUTH_TOKEN_PATH")
                             .value_or(environment_variable("HOME").value_or("") + "/.ray/auth_token");
   try {
-    return std::string(trim(read_text_file(file)));
+    return std::string(trim(decode_text(read_file(file))));  // no argument names it, so --root does not apply
   } catch (const Error&) {
     return std::nullopt;
   }

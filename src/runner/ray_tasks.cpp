@@ -24,13 +24,8 @@ constexpr const char* k_second_try = "-again";
 /// The entry of a job's metadata that marks it as ours, and holds what a second try must ask for.
 constexpr const char* k_submission_key = "pinyon_submission";
 
-std::string text_of(const Json& object, const char* key) {
-  const Json value = object.is_object() ? object.value(key, Json()) : Json();
-  return value.is_string() ? value.get<std::string>() : "";
-}
-
 bool is_ours(const Json& record) {
-  return record.is_object() && !text_of(record.value("metadata", Json()), k_submission_key).empty();
+  return !text_in(member(record, "metadata"), k_submission_key).empty();
 }
 
 Task task_of(const Json& record) {
@@ -38,18 +33,18 @@ Task task_of(const Json& record) {
                                                        {"RUNNING", TaskState::running},
                                                        {"SUCCEEDED", TaskState::succeeded},
                                                        {"STOPPED", TaskState::cancelled}};
-  const auto state = states.find(text_of(record, "status"));
-  Task task{.id = text_of(record.at("metadata"), "pinyon_task"),
+  const auto state = states.find(std::string(text_in(record, "status")));
+  Task task{.id = std::string(text_in(record.at("metadata"), "pinyon_task")),
             .state = state == states.end() ? TaskState::failed : state->second,
-            .title = text_of(record.at("metadata"), "pinyon_title"),
-            .ray_job_id = text_of(record, "submission_id"),
-            .node = text_of(record, "driver_node_id")};
+            .title = std::string(text_in(record.at("metadata"), "pinyon_title")),
+            .ray_job_id = std::string(text_in(record, "submission_id")),
+            .node = std::string(text_in(record, "driver_node_id"))};
   task.tries = task.ray_job_id == task.id ? 1 : 2;
   if (const Json start = record.value("start_time", Json()); start.is_number())
     task.started_ms = start.get<std::int64_t>();
   if (task.state != TaskState::failed) return task;
   task.is_lost = record.value("driver_exit_code", Json()) != k_job_error_status;
-  if (task.is_lost) task.message = shorten(printable(trim(text_of(record, "message"))), 600);
+  if (task.is_lost) task.message = shorten(printable(trim(text_in(record, "message"))), 600);
   return task;
 }
 
@@ -90,7 +85,7 @@ std::string runtime_zip(const fs::path& folder) {
 Json named(Json submission, const std::string& task, const std::string& id) {
   submission["submission_id"] = id;
   submission["entrypoint"] =
-      fmt::format("PINYON_TASK={} PINYON_TRY={}\n{}", task, id, text_of(submission, "entrypoint"));
+      fmt::format("PINYON_TASK={} PINYON_TRY={}\n{}", task, id, text_in(submission, "entrypoint"));
   return submission;
 }
 
@@ -166,7 +161,7 @@ std::string RayTasks::submit(Job job, const std::string& title, double gpus) con
 
 void RayTasks::try_again(const std::string& id) const {
   const Json first = m_cluster.job(id);
-  Json submission = parse_json(text_of(first.at("metadata"), k_submission_key), url());
+  Json submission = parse_json(text_in(first.at("metadata"), k_submission_key), url());
   submission["metadata"] = first.at("metadata");
   const Json variables =
       m_config.env.empty() ? first.value("/runtime_env/env_vars"_json_pointer, Json()) : Json(m_config.env);

@@ -43,15 +43,6 @@ std::string with_paths_spelled_out(std::string text, const std::map<std::string,
   return text;
 }
 
-std::string replaced(std::string text, std::string_view old, std::string_view fresh) {
-  if (old.empty()) return text;
-  std::string result;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find(old, done)) != std::string::npos; done = at + old.size())
-    result.append(text, done, at - done) += fresh;
-  return result.append(text, done);
-}
-
 void change_strings(Json& value, const std::function<std::string(std::string)>& change) {
   if (value.is_string()) value = change(value.get<std::string>());
   if (!value.is_structured()) return;

@@ -17,9 +17,6 @@ std::string with_root(const std::vector<std::string>& anchors, const fs::path& r
 /// Replaces $NAME and ${NAME} where the value is a plain, full path, so that with_root can see it.
 std::string with_paths_spelled_out(std::string text, const std::map<std::string, std::string>& variables);
 
-/// An empty `old` replaces nothing.
-std::string replaced(std::string text, std::string_view old, std::string_view fresh);
-
 void change_strings(Json& value, const std::function<std::string(std::string)>& change);
 
 }  // namespace pinyon::runner

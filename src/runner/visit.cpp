@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <climits>
 #include <mutex>
 
+#include "base/os.hpp"
 #include "runner/runtime.hpp"
 #include "runner/transcript.hpp"
 
@@ -31,12 +31,6 @@ class ReturnOwnership {
   fs::path m_folder;
 };
 
-std::string host_name() {
-  char name[HOST_NAME_MAX + 1] = {};
-  gethostname(name, HOST_NAME_MAX);
-  return name;
-}
-
 }  // namespace
 
 bool visit(const Visit& visit, const std::function<void(std::string_view text)>& print,
@@ -58,7 +52,7 @@ bool visit(const Visit& visit, const std::function<void(std::string_view text)>&
   Archive result = perform_job(std::move(job), site, [&](const Json& request, const Json& settings) {
     return perform(request, settings, site.output, telling);
   });
-  result.header["host"] = host_name();
+  result.header["host"] = os::host_name();
   if (!visit.store.empty()) {
     result.header["stored_at"] = result.header.value("workspace", "");
     write_file(visit.store / k_stored_result, result.pack());

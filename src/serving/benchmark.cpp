@@ -12,7 +12,6 @@ namespace {
 constexpr std::size_t k_requests_per_stream = 10;
 constexpr std::size_t k_warmups_per_stream = 2;
 /// Without a cap on concurrency, the counts of requests are as for this one.
-constexpr std::size_t k_usual_concurrency = 32;
 /// So far into a load, prefill and decode have settled.
 constexpr double k_steady_share = 0.4;
 constexpr Seconds k_stop_patience{5};

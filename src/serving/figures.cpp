@@ -17,13 +17,6 @@ constexpr std::size_t k_intervals = 60;
 constexpr double k_busiest_client_pct = 80;
 constexpr double k_harmless_lag_ms = 10;
 
-double variance(std::span<const double> values) {
-  const double centre = mean(values);
-  double squares = 0;
-  for (const double value : values) squares += (value - centre) * (value - centre);
-  return squares / static_cast<double>(values.size());
-}
-
 std::vector<double> sample_of(Records records, Latency latency) {
   std::vector<double> sample;
   for (const Record* record : records) {
@@ -74,7 +67,7 @@ std::optional<Distribution> distribution_of(Records records, std::span<const Rec
                       .p90 = quantile(sample, 0.9),
                       .p95 = quantile(sample, 0.95),
                       .p99 = quantile(sample, 0.99),
-                      .deviation = std::sqrt(variance(sample)),
+                      .deviation = std::sqrt(sum_of_squares(sample) / static_cast<double>(sample.size())),
                       .least = least,
                       .most = most,
                       .histogram = histogram_of(sample, least, most)};
@@ -215,10 +208,6 @@ std::string Figures::failures_text() const {
   std::vector<std::string> parts;
   for (const Failures& each : failures) parts.push_back(fmt::format("{} {}", each.count, each.cause));
   return join(parts, ", ");
-}
-
-double standard_error(std::span<const double> values) {
-  return std::sqrt(variance(values) / static_cast<double>(values.size() - 1));
 }
 
 Figures figures_of(const Load& load, std::span<const Request> requests, const Limits& limits) {

@@ -86,7 +86,4 @@ struct Figures {
 /// `requests` are those that the load was given.
 Figures figures_of(const Load& load, std::span<const Request> requests, const Limits& limits);
 
-/// The standard error of the mean of independent values, at least two.
-double standard_error(std::span<const double> values);
-
 }  // namespace pinyon::serving

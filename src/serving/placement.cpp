@@ -1,5 +1,6 @@
 #include "serving/placement.hpp"
 
+#include "base/paths.hpp"
 #include "base/root.hpp"
 
 namespace pinyon::serving {
@@ -21,7 +22,7 @@ std::optional<GpuVendor> vendor_of(std::string_view architecture) {
 std::optional<fs::path> local_model(const std::string& model) {
   if (std::error_code ignored; !fs::exists(model, ignored)) return std::nullopt;
   require_inside_root(model);
-  return fs::absolute(model).lexically_normal();
+  return normal_path(model);
 }
 
 Placement::Placement(const Settings& settings, const Work& work)

@@ -1,26 +1,11 @@
 #include "serving/secrets.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace pinyon::serving {
-
-bool names_a_secret(std::string_view name) {
-  const std::string upper = to_upper(name);
-  const std::string_view last = std::string_view(upper).substr(upper.find_last_of("_-") + 1);
-  // A tokenizer's special tokens, and sizes such as KV_BYTES_PER_TOKEN.
-  const auto is_of_text = [&](std::string_view kind) {
-    return upper.size() > 5 && std::string_view(upper).substr(0, upper.size() - 6).ends_with(kind);
-  };
-  if (last == "TOKEN")
-    return std::ranges::none_of(std::array{"EOS", "BOS", "PAD", "STOP", "_PER", "-PER"}, is_of_text);
-  return std::ranges::count(std::array{"KEY", "APIKEY", "SECRET", "PASSWORD", "PASSWD", "PASS", "CREDENTIALS",
-                                       "AUTH", "AUTHORIZATION"},
-                            last) > 0;
-}
 
 Secrets Secrets::of_environment() {
   Secrets secrets;
@@ -55,10 +40,7 @@ void Secrets::notice(std::string_view name, std::string_view value) {
 }
 
 std::string Secrets::hide(std::string text) const {
-  for (const std::string& value : m_values) {
-    for (std::size_t at = 0; (at = text.find(value, at)) != text.npos; at += k_hidden.size())
-      text.replace(at, value.size(), k_hidden);
-  }
+  for (const std::string& value : m_values) text = replaced(std::move(text), value, k_hidden);
   return text;
 }
 

@@ -5,13 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/secret_names.hpp"
+
 namespace pinyon::serving {
 
 inline constexpr std::string_view k_hidden = "<hidden>";
-
-/// Whether a variable, flag or query parameter of this name holds a secret: HF_TOKEN and --api-key do,
-/// MAX_NUM_BATCHED_TOKENS and HF_TOKEN_PATH do not.
-bool names_a_secret(std::string_view name);
 
 class Secrets {
  public:

@@ -122,9 +122,11 @@ std::string Server::fingerprint() const {
                                            m_settings.in_container);
   parts.push_back(m_settings.in_container ? "image " + m_settings.image : "");
   const Words of_load{
-      "CONC", "ISL", "OSL", "RANDOM_RANGE_RATIO", "NUM_PROMPTS", "NUM_WARMUPS", "PROFILE_EXTRA_BODY"};
+      "CONC",    "ISL", "OSL", "RANDOM_RANGE_RATIO", "NUM_PROMPTS", "NUM_WARMUPS", "PROFILE_EXTRA_BODY",
+      "RUN_EVAL"};
   for (const auto& [name, value] : m_settings.envs) {
-    if (std::ranges::count(of_load, name) == 0 && !contains(name, "EVAL"))
+    if (std::ranges::count(of_load, name) == 0 && !name.starts_with("EVAL_") &&
+        !name.starts_with("MAGPIE_EVAL_"))
       parts.push_back(name + "=" + value);
   }
   for (const auto& [name, value] : m_settings.recipe->environment(values(m_settings.profiling.torch), false))
@@ -211,15 +213,16 @@ bool Server::is_healthy(const Work& work) const {
 
 void Server::wait_until_ready(Clock::time_point deadline, const Work& work) {
   const auto begin = Clock::now();
-  const Seconds limit = std::min<Seconds>(Seconds(m_settings.lifecycle.ready_seconds), deadline - begin);
+  const Seconds left = deadline - begin;
+  const Seconds limit =
+      m_settings.lifecycle.keep ? std::min(Seconds(m_settings.lifecycle.ready_seconds), left) : left;
   Seconds waited{};
   for (Seconds said{}; !is_healthy(work) || has_died(); waited = Clock::now() - begin) {
     gather_log(false);
     if (has_died()) throw failure("{} before it was ready", death());
     if (waited > limit) {
-      throw failure(
-          "the server was not ready after {:.0f} s; raise {} if it needs longer", waited.count(),
-          limit.count() < m_settings.lifecycle.ready_seconds ? "--timeout" : "server_ready_timeout_s");
+      throw failure("the server was not ready after {:.0f} s; raise {} if it needs longer", waited.count(),
+                    limit < left ? "server_ready_timeout_s" : "timeout_seconds (--timeout)");
     }
     if (waited - said > Seconds(10))
       work.step(fmt::format("waiting for the server: {:.0f} s", (said = waited).count()));

@@ -10,6 +10,9 @@ namespace pinyon::serving {
 /// In the workspace.
 inline constexpr const char* k_faults_log = "benchmark_stderr.log";
 
+/// Stands in for the cap of a load that has none.
+inline constexpr std::size_t k_usual_concurrency = 32;
+
 enum class Endpoint { completions, chat };
 
 /// One line of a JSONL file of prompts.

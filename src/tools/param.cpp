@@ -18,8 +18,6 @@ Type item_type(Type type) {
       return Type::path;
     case Type::integer_list:
       return Type::integer;
-    case Type::number_list:
-      return Type::number;
     case Type::object_list:
       return Type::object;
     default:

@@ -17,7 +17,6 @@ enum class Type {
   object,
   string_list,
   integer_list,
-  number_list,
   object_list,
   string_or_object,
   string_or_integer,

@@ -18,6 +18,17 @@ std::optional<Timeline> Analysis::timeline() const {
   return sum;
 }
 
+const Stall* Analysis::main_stall(Cause cause) const {
+  Ns all = 0;
+  const Stall* main = nullptr;
+  for (const Stall& stall : stalls) {
+    if (stall.cause != cause) continue;
+    all += stall.gaps.time;
+    if (main == nullptr && !stall.during.empty()) main = &stall;
+  }
+  return main != nullptr && 5 * main->gaps.time >= all ? main : nullptr;
+}
+
 Analysis analyze(const Trace& trace, const AnalysisOptions& options, const Work& work) {
   options.window.check();
   work.step("analysing " + trace.origin);

@@ -82,7 +82,6 @@ struct Rank {
   std::string file;                     ///< Within the folder, if one was given.
   std::optional<Timeline> timeline;     ///< Of all its devices together; empty without GPU work.
   std::vector<DeviceTimeline> devices;  ///< In order of first use.
-  std::optional<Device> properties;     ///< The header's entry for the first of those.
   Tally kernels;
   Tally short_kernels;  ///< Under 10 us.
   std::int64_t graph_kernels = 0;
@@ -198,6 +197,8 @@ struct Analysis {
 
   /// Of all ranks added up; empty without GPU work.
   std::optional<Timeline> timeline() const;
+  /// The host activity during which most of that idle time passed. Null unless it has a fifth or more.
+  const Stall* main_stall(Cause cause) const;
 };
 
 struct AnalysisOptions {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/paths.hpp"
 #include "base/text.hpp"
 
 namespace pinyon::trace {
@@ -12,8 +13,7 @@ namespace {
 
 /// A file that is named like a trace counts even if it is damaged, so that its loss is reported.
 bool seems_a_trace(const fs::path& path) {
-  fs::path name = path.filename();
-  if (name.extension() == ".gz" || name.extension() == ".zst") name.replace_extension();
+  const fs::path name = unpacked_name(path.filename());
   if (name.string().ends_with(".trace.json")) return true;
   try {
     ByteSource source = ByteSource::open(path);
@@ -55,10 +55,7 @@ std::vector<fs::path> find_traces(const fs::path& folder, const Work& work) {
 
   std::ranges::sort(files);
   std::set<fs::path> seen;
-  std::erase_if(files, [&](fs::path path) {
-    if (path.extension() == ".gz" || path.extension() == ".zst") path.replace_extension();
-    return !seen.insert(path).second;
-  });
+  std::erase_if(files, [&](const fs::path& path) { return !seen.insert(unpacked_name(path)).second; });
   drop_unless_all(files, [](const std::string& name) { return contains(name, "_clamped_"); });
   drop_unless_all(files, [](const std::string& name) { return name.starts_with("merged-"); });
   return files;

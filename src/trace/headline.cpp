@@ -33,9 +33,7 @@ std::string about_idle(const Analysis& analysis, Ns idle) {
   const std::string text =
       fmt::format("{} of that {}", percent(worst->time, idle), k_phrases[static_cast<std::size_t>(cause)]);
   if (cause == Cause::stream || cause == Cause::unknown) return text;
-  const auto stall = std::ranges::find_if(
-      analysis.stalls, [&](const Stall& each) { return each.cause == cause && !each.during.empty(); });
-  if (stall != analysis.stalls.end() && 5 * stall->gaps.time >= worst->time) {
+  if (const Stall* stall = analysis.main_stall(cause)) {
     return fmt::format("{}, {} of it in {}", text, duration(stall->gaps.time), shorten(stall->during, 80));
   }
   return worst->count == 1 ? text

@@ -30,7 +30,8 @@ constexpr Rule k_rules[] = {
      "convol conv1d conv2d conv3d _conv_ ::conv ^conv_ _conv< depthwise fprop dgrad wgrad winograd scudnn "
      "implicit_gemm ^igemm_ cask_cudnn im2col col2im miopensp3"},
     {"gemm",
-     "gemm gemv matmul ^cijk_ nvjet wvsplitk wvspltk splitkreduce marlin ^bmm_ _mm_ ^triton_tem_ ^triton_mm"},
+     "gemm gemv matmul mat_mul matrixmul ^cijk_ nvjet wvsplitk wvspltk splitkreduce marlin ^bmm_ _mm_ "
+     "^triton_tem_ ^triton_mm"},
     {"softmax", "softmax"},
     {"embedding", "embeddingbag embedding_bag embedding_codegen embedding_backward embedding_forward"},
     {"optimizer", "adam sgd adagrad multi_tensor_apply"},
@@ -63,6 +64,10 @@ bool is_communication(std::string_view kernel) {
 
 bool is_copy_kernel(std::string_view kernel) {
   return kernel.starts_with("MEMORY_COPY_") || kernel.starts_with("__amd_rocclr_copyBuffer");
+}
+
+bool is_runtime_kernel(std::string_view kernel) {
+  return is_copy_kernel(kernel) || has_word(kernel, "^__amd_rocclr_ ^__hip_");
 }
 
 std::string_view kernel_kind(std::string_view kernel, std::string_view op) {

@@ -81,8 +81,6 @@ struct Events {
 struct Device {
   std::int64_t id = 0;
   std::string name;  ///< May be empty.
-  std::optional<std::int64_t> compute_major;
-  std::optional<std::int64_t> compute_minor;
   std::optional<std::int64_t> multiprocessors;
 };
 
@@ -110,7 +108,6 @@ struct Trace {
   std::int64_t events_in_file = 0;  ///< Of every phase, kept or not.
   std::optional<TimeRange> range;   ///< Likewise, if any has a time.
   std::optional<std::int64_t> rank;
-  std::optional<std::int64_t> world_size;
   std::vector<Device> devices;
   std::vector<Warning> warnings;
 

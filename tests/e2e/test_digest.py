@@ -11,6 +11,7 @@ import subprocess
 import sys
 
 import pytest
+from recording import Recording
 from reports import (
     GEMM,
     LAUNCHES,
@@ -327,3 +328,44 @@ def test_the_corpus_of_real_reports(pinyon, shared):
 
 def test_perfdigests_recorded_answers(pinyon, shared):
     run_checker(shared, "conformance", [shared / "conformance/perfdigest/cases.jsonl"], pinyon.program, "mcp")
+
+
+def test_a_gate_does_not_pass_a_run_that_lost_a_rank(pinyon):
+    for side in "ab":
+        for rank in (0, 1):
+            Recording(rank).kernel("k", 0, 50).save(pinyon.folder / side / f"{rank}.pt.trace.json")
+    pinyon.run("diff", "a", "b", "--fail-over", 5)
+    pinyon.write("b/1.pt.trace.json", "")
+    assert "too low" in pinyon.run("diff", "a", "b", "--fail-over", 5, code=2).stderr
+
+
+def test_all_metrics_bring_the_profilers_own_findings(pinyon):
+    header, row = ncu_rows(timed(SCALE, 10))
+    rules = ["Rule Name", "Rule Type", "Rule Description", "Estimated Speedup Type", "Estimated Speedup"]
+    said = [["Small", "OPT", "Pad it.", "local", 5], ["Fine", "INF", "All is well.", "", ""]]
+    said.append(["Large", "OPT", "Coalesce it.", "global", 40])
+    text = table([header + rules, row + [""] * 5, *([*row[:5], "", "", "", *rule] for rule in said)])
+    assert digest(pinyon, text, "--metrics", "all")["kernels"][0]["profiler_findings"] == [
+        {"title": "Large", "message": "Coalesce it.", "speedup_pct": 40},
+        {"title": "Small", "message": "Pad it.", "local_speedup_pct": 5},
+    ]
+    assert "Coalesce it." in pinyon.run("digest", "report", "--metrics", "all").stdout
+
+
+def test_a_server_sees_a_change_in_the_files_beside_a_report(pinyon):
+    pinyon.write("9_kernel_trace.csv", "Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\n1,k,1,3\n")
+    params = {"name": "digest_report", "arguments": {"report_ref": "9_kernel_trace.csv"}}
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([pinyon.program, "mcp"], cwd=pinyon.folder, **pipes) as server:
+        for name in (None, "MI210", "MI250X"):
+            if name:
+                pinyon.write("9_agent_info.csv", f"Agent_Type,Name,Product_Name\nGPU,gfx90a,{name}\n")
+            print(request, file=server.stdin, flush=True)
+            answer = json.loads(server.stdout.readline())["result"]["content"][0]["text"]
+            assert json.loads(answer)["device"] == name
+
+
+def test_a_compilers_trace_may_name_a_function_kernel(pinyon):
+    event = {"ph": "X", "pid": 1, "tid": 1, "ts": 0, "dur": 9, "name": "OptFunction", "args": {"detail": "kernel"}}
+    assert digest(pinyon, json.dumps({"traceEvents": [event]}))["format"] == "clang-time-trace"

@@ -232,7 +232,7 @@ def test_torch_profiler_on_a_test_command(pinyon):
 
 def test_accordo_checks_each_kernel(pinyon):
     machine = Machine(pinyon, "accordo")
-    for name, value in dict(ref=1, near=1.01, far=3, endless="inf").items():
+    for name, value in dict(ref=1, near=1.01, far=3, endless="inf", undefined="nan").items():
         pinyon.write(name, f"#!/bin/sh\necho {value}").chmod(0o755)
 
     def outcomes(kernels, **options):
@@ -255,7 +255,7 @@ def test_accordo_checks_each_kernel(pinyon):
         return [outcome(entry) for entry in report["judgement"]]
 
     assert outcomes(["false"], kernel_args=[["out", "float*"]], equal_nan=True) == ["correct"]
-    assert outcomes(["./ref", "./near", "./far", "./endless"]) == ["correct"] * 2 + ["wrong: accordo"] * 2
+    assert outcomes(["./ref", "./near", "./far", "./endless", "./undefined"]) == ["correct"] * 2 + ["wrong: accordo"] * 3
     assert outcomes([{"accordo": {"optimized_binary": name}} for name in ("./far", "./gone")]) == [
         "wrong: accordo",
         "error: accordo",

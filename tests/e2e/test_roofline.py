@@ -479,3 +479,19 @@ def test_from_a_real_verdict_to_its_roofline_and_advice(pinyon):
     assert finding["kernel"] == candidate["name"] and finding["best_speedup"] == approx(
         candidate["best_speedup"], rel=0.02
     )
+
+
+def test_a_product_is_known_by_its_name_in_an_anonymous_namespace(pinyon):
+    metrics = {TENSOR: 0, SM: 70}
+    rules = [
+        {rule: finding["message"] for rule, finding in findings(pinyon, ncu(pinyon, {name: metrics})).items()}
+        for name in ("gemm(float*)", "(anonymous namespace)::gemm(float*)", "add(gemm_args*)")
+    ]
+    assert rules[0] == rules[1] != rules[2]
+
+
+def test_a_stall_that_all_ranks_share_is_named(pinyon):
+    for rank in range(8):
+        recording = Recording(rank).kernel("k", 10, 10, at=0).mark("load_batch", 20, 5000)
+        recording.kernel("k", 5030, 10, at=5025).save(pinyon.folder / f"run/{rank}.json")
+    assert "longest in load_batch" in findings(pinyon, "run")["host_stalls"]["message"]

@@ -174,3 +174,18 @@ def test_a_full_disk_leaves_no_half_written_report(pinyon):
     assert "analyze_report.json: cannot write it: No space left on device" in said
     left = {Path(line).name for line in (pinyon.folder / "left").read_text().splitlines()}
     assert left == {"config.yaml", "0_kernel_cpp.test.log"}
+
+
+def test_a_suite_is_judged_again_when_a_header_changes(pinyon):
+    words = write_suite(pinyon, one="FOR(i, n) y[i] = FACTOR * x[i];")
+    source = pinyon.folder / "candidates/one.cpp"
+    source.write_text('#include "factor.h"\n' + source.read_text())
+
+    def outcome_of_suite():
+        summary = pinyon.json(*words, code=None)
+        return summary["resumed"], json.loads(Path(summary["results"]).read_text())["verdict"]
+
+    pinyon.write("candidates/factor.h", "#define FACTOR 2\n")
+    assert [outcome_of_suite(), outcome_of_suite()] == [(0, "correct"), (1, "correct")]
+    pinyon.write("candidates/factor.h", "#define FACTOR 30\n")
+    assert outcome_of_suite() == (0, "wrong")

@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <map>
@@ -21,7 +22,7 @@
 #include "roofline/quantity.hpp"
 #include "runner/archive.hpp"
 #include "serving/events.hpp"
-#include "tools/serving/config.hpp"
+#include "tools/serving/config/config.hpp"
 #include "tools/setup/signature.hpp"
 #include "tools/tool.hpp"
 
@@ -87,7 +88,7 @@ void words(const std::string& input) {
        {roofline::Quantity::compute, roofline::Quantity::intensity, roofline::Quantity::seconds})
     may_refuse([&] { require(roofline::parse_quantity(input, kind) > 0); });
   selects(input.substr(0, 3), short_name(demangle(input)));
-  hardware::json_documents(input);
+  json_documents(input);
 }
 
 /// Server-sent events give the same record however they are cut.
@@ -144,7 +145,8 @@ Target chosen_target() {
   const auto found = targets.find(environment_variable("PINYON_FUZZ_TARGET").value_or(""));
   if (found != targets.end()) return found->second;
   for (const auto& target : targets) fmt::print("{}\n", target.first);
-  std::exit(0);
+  std::fflush(stdout);
+  std::_Exit(0);  // libFuzzer takes exit() for a finding
 }
 
 }  // namespace

@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <cmath>
 #include <functional>
 #include <thread>
 
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/os.hpp"
 #include "base/text.hpp"
 #include "base/workspace.hpp"
 #include "hardware/gpu/lock.hpp"
@@ -37,22 +37,14 @@ struct Note {
 
 /// Machines that share a home folder get a folder each.
 fs::path state_folder() {
-  char host[HOST_NAME_MAX + 1] = {};
-  gethostname(host, HOST_NAME_MAX);
   const auto state = environment_variable("XDG_STATE_HOME");
   const auto home = environment_variable("HOME");
   const fs::path root = state ? fs::path(*state) : home ? fs::path(*home) / ".local/state" : cache_folder();
-  return root / "pinyon" / safe_file_name(host);
+  return root / "pinyon" / safe_file_name(os::host_name());
 }
 
 fs::path file_of(const Gpu& gpu, std::string_view kind) {
   return state_folder() / (gpu.key + std::string(kind));
-}
-
-/// No setting outlasts a restart.
-std::string boot_id() {
-  constexpr const char* k_path = "/proc/sys/kernel/random/boot_id";
-  return access(k_path, R_OK) == 0 ? std::string(trim(read_file(k_path))) : "";
 }
 
 std::string prefix_of(GpuClock clock) {
@@ -61,7 +53,7 @@ std::string prefix_of(GpuClock clock) {
 
 void write_note(const fs::path& path, const Note& note) {
   Json json = {{"schema_version", k_schema_version},
-               {"boot", boot_id()},
+               {"boot", os::boot_id()},
                {"power_limit_watts", note.old.power_limit_watts},
                {"performance_level", note.performance_level}};
   for (const GpuClock clock : k_gpu_clocks) {
@@ -76,7 +68,8 @@ void write_note(const fs::path& path, const Note& note) {
 std::optional<Note> read_note(const fs::path& path) {
   try {
     const Json json = parse_json(read_file(path), path.string());
-    if (json.at("boot") != boot_id()) return std::nullopt;
+    // No setting outlasts a restart.
+    if (json.at("boot") != os::boot_id()) return std::nullopt;
     Note note{.performance_level = json.at("performance_level").get<std::string>()};
     if (const Json& watts = json.at("power_limit_watts"); !watts.is_null())
       note.old.power_limit_watts = watts.get<double>();
@@ -324,6 +317,7 @@ TemporarySettings::TemporarySettings(Gpu gpu, const GpuSettings& wanted) : m_gpu
   Note note = note_before(m_gpu, wanted);
   // What an earlier run could not restore is older still.
   const std::optional<Note> earlier = read_note(path);
+  m_inherited = earlier.has_value();
   if (earlier && earlier->old.power_limit_watts) note.old.power_limit_watts = earlier->old.power_limit_watts;
   if (earlier && earlier->clocks != PerClock<bool>()) {
     note = {{note.old.power_limit_watts, earlier->old.range_mhz, earlier->old.level},
@@ -348,7 +342,7 @@ std::optional<std::string> TemporarySettings::restore() {
   if (!note) return std::nullopt;
   std::optional<std::string> complaint = restore_from(m_gpu, *note);
   // Whoever may not change a setting may not restore it either, and need not.
-  if (std::ranges::any_of(m_changes, &Change::done)) return complaint;
+  if (m_inherited || std::ranges::any_of(m_changes, &Change::done)) return complaint;
   forget(file_of(m_gpu, k_to_restore));
   return std::nullopt;
 }

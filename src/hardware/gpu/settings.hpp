@@ -40,6 +40,7 @@ class TemporarySettings {
  private:
   Gpu m_gpu;
   Changes m_changes;
+  bool m_inherited = false;  ///< Whether an earlier run left settings to restore.
   bool m_restored = false;
 };
 

@@ -51,7 +51,4 @@ std::vector<Gpu> parse_rocminfo(std::string_view text);
 /// The number with which a value such as "(1200Mhz)" or "45.0 W" starts. Nothing for "[N/A]".
 std::optional<double> leading_number(std::string_view text);
 
-/// The JSON documents in a program's output, which may have warnings between them.
-std::vector<std::string_view> json_documents(std::string_view output);
-
 }  // namespace pinyon::hardware

@@ -1,6 +1,7 @@
 #include "judge/compile/build_cache.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 #include "base/hash.hpp"
@@ -93,7 +94,8 @@ std::optional<CacheEntry::Product> CacheEntry::find() const {
 }
 
 TemporaryFolder CacheEntry::make_scratch_folder() const {
-  remove_unused_entries(m_folder.parent_path());
+  static std::once_flag tidied;
+  std::call_once(tidied, remove_unused_entries, m_folder.parent_path());
   return TemporaryFolder(m_folder);
 }
 

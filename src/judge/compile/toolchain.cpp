@@ -85,6 +85,19 @@ std::string identity_of(const Toolchain& chain, const Work& work) {
   return identity;
 }
 
+bool imports(std::string_view text, const std::string& module) {
+  return std::ranges::any_of(split_lines(text), [&](std::string_view line) {
+    return (trim(line).starts_with("import ") || trim(line).starts_with("from ")) &&
+           contains(line, " " + module);
+  });
+}
+
+bool includes_hip(std::string_view text) {
+  return std::ranges::any_of(split_lines(text), [](std::string_view line) {
+    return trim(line).starts_with('#') && (contains(line, "<hip/") || contains(line, "\"hip/"));
+  });
+}
+
 }  // namespace
 
 bool runs_on_gpu(Language language) {
@@ -113,15 +126,20 @@ std::optional<Language> language_of(const fs::path& source) {
   if (!python && suffix != ".c" && suffix != ".cc" && suffix != ".cpp" && suffix != ".cxx")
     return std::nullopt;
   const std::string text = fs::is_regular_file(source) ? read_text_file(source) : "";
-  for (const std::string_view whole_line : split_lines(text)) {
-    const std::string_view line = trim(whole_line);
-    if (python && (line.starts_with("import ") || line.starts_with("from ")) && contains(line, " triton")) {
-      return Language::triton;
-    }
-    if (!python && line.starts_with('#') && (contains(line, "<hip/") || contains(line, "\"hip/")))
-      return Language::hip;
-  }
-  return python ? Language::pytorch : Language::cpp;
+  if (python) return imports(text, "triton") ? Language::triton : Language::pytorch;
+  return includes_hip(text) ? Language::hip : Language::cpp;
+}
+
+Language language_of_text(std::string_view text) {
+  if (imports(text, "triton")) return Language::triton;
+  if (imports(text, "torch")) return Language::pytorch;
+  if (includes_hip(text)) return Language::hip;
+  return contains(text, "__global__") || contains(text, "<cuda_runtime") ? Language::cuda : Language::cpp;
+}
+
+const char* suffix_of(Language language) {
+  if (is_python(language)) return ".py";
+  return language == Language::hip ? ".hip" : language == Language::cuda ? ".cu" : ".cpp";
 }
 
 Toolchain choose_toolchain(const Kernel& kernel, const BuildOptions& options, const Work& work) {

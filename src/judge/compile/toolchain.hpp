@@ -14,6 +14,9 @@ bool is_header(const fs::path& path);
 
 /// What a file's suffix and includes say, if anything.
 std::optional<Language> language_of(const fs::path& source);
+/// For source text, which has no suffix to say it.
+Language language_of_text(std::string_view text);
+const char* suffix_of(Language language);
 
 struct Toolchain {
   fs::path compiler;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/paths.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "host/protocol.hpp"
@@ -168,7 +169,7 @@ void read_builds(const Yaml& yaml, const fs::path& folder, Problem& problem) {
 }  // namespace
 
 Problem read_problem(const Yaml& yaml, const fs::path& relative_folder) {
-  const fs::path folder = fs::absolute(relative_folder.empty() ? "." : relative_folder).lexically_normal();
+  const fs::path folder = normal_path(relative_folder);
   yaml.allow_only({"entry", "args", "axes", "flops", "bytes", "tolerance", "precision", "nonfinite", "truth",
                    "generator", "checker", "build", "kernels"});
   Problem problem{yaml.require("entry").text()};

@@ -103,10 +103,10 @@ void ForkServer::start(const Work& work) {
   if (!hello) {
     const ProcessResult result = m_process->wait(Seconds(10), work);
     m_process.reset();
-    const std::vector<std::string_view> lines = split_lines(trim(result.err));
+    const std::string said = result.last_words();
     throw bad_input(
         "{} cannot run the kernels: {}. Install torch there, or name another Python with --python",
-        m_spec.argv.front(), lines.empty() ? "it " + result.cause : shorten(printable(lines.back()), 300));
+        m_spec.argv.front(), said.empty() ? "it " + result.cause : said);
   }
   m_device = hello->value("device", "cpu");
   m_library_folders = hello->value("libraries", std::vector<fs::path>());

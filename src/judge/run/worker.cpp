@@ -239,9 +239,9 @@ bool Worker::takes_second_try(const Fault& fault) {
 
 Finding explain_ending(const ProcessResult& result) {
   const auto finding = [&](const char* check, const std::string& what, const char* brief) {
-    const std::vector<std::string_view> lines = split_lines(trim(result.err));
-    const bool telling = !lines.empty() && result.ending != Ending::flooded;
-    const std::string last = telling ? "; it last said: " + shorten(printable(trim(lines.back())), 200) : "";
+    const std::string said = result.last_words();
+    const bool telling = !said.empty() && result.ending != Ending::flooded;
+    const std::string last = telling ? "; it last said: " + shorten(said, 200) : "";
     return Finding{Verdict::error, check, "it " + what + last, brief};
   };
   switch (result.ending) {

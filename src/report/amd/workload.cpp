@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <map>
 
+#include "base/os.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 
 namespace pinyon::report {
 namespace {
 
-std::optional<fs::path> existing(const fs::path& path) {
+std::optional<fs::path> existing(const fs::path& path, Reading& reading) {
   for (const char* suffix : {"", ".gz", ".zst"}) {
     std::error_code ignored;
-    if (fs::path file = path.string() + suffix; fs::is_regular_file(file, ignored)) return file;
+    fs::path file = path.string() + suffix;
+    reading.report.companions[file.string()] = os::file_stamp(file);
+    if (fs::is_regular_file(file, ignored)) return file;
   }
   return std::nullopt;
 }
@@ -147,7 +151,7 @@ void read_ceilings(const fs::path& path, Reading& reading) {
 }  // namespace
 
 std::string plain_name(const fs::path& file) {
-  return (file.extension() == ".gz" || file.extension() == ".zst" ? file.stem() : file.filename()).string();
+  return unpacked_name(file.filename()).string();
 }
 
 AmdGpu gpu_beside(const fs::path& report, Reading& reading) {
@@ -155,11 +159,12 @@ AmdGpu gpu_beside(const fs::path& report, Reading& reading) {
   const std::string name = plain_name(report);
   for (const std::string_view kind : {"kernel_trace.csv", "kernel_stats.csv", "counter_collection.csv"}) {
     if (!name.ends_with(kind)) continue;
-    const auto agents = existing(folder / (name.substr(0, name.size() - kind.size()) + "agent_info.csv"));
+    const auto agents =
+        existing(folder / (name.substr(0, name.size() - kind.size()) + "agent_info.csv"), reading);
     if (agents) return gpu_in_table(*agents, reading);
   }
-  if (const auto table = existing(folder / "sysinfo.csv")) return gpu_in_table(*table, reading);
-  if (const auto text = existing(folder / (name.substr(0, name.find('.')) + ".sysinfo.txt")))
+  if (const auto table = existing(folder / "sysinfo.csv", reading)) return gpu_in_table(*table, reading);
+  if (const auto text = existing(folder / (name.substr(0, name.find('.')) + ".sysinfo.txt"), reading))
     return gpu_in_text(*text, reading);
   return {};
 }
@@ -184,9 +189,9 @@ void read_workload(Input& input) {
     CsvRows rows(file, is_dispatch_table);
     dispatches.read(rows);
   };
-  if (const auto merged = input.is_folder() ? existing(folder / "pmc_perf.csv") : input.path()) {
+  if (const auto merged = input.is_folder() ? existing(folder / "pmc_perf.csv", reading) : input.path()) {
     read_table(*merged);
-    if (const auto timestamps = existing(folder / "timestamps.csv"))
+    if (const auto timestamps = existing(folder / "timestamps.csv", reading))
       check_times(*merged, *timestamps, dispatches, reading);
   }
   const bool is_merged = dispatches.size() > 0;
@@ -195,12 +200,12 @@ void read_workload(Input& input) {
     dispatches.start_pass();
     read_table(file);
   }
-  if (const auto top = existing(folder / "0.1_Top_Kernels.csv"); top && dispatches.size() == 0) {
+  if (const auto top = existing(folder / "0.1_Top_Kernels.csv", reading); top && dispatches.size() == 0) {
     const Input file(*top, reading);
     CsvRows rows(file, is_summary_table);
     dispatches.read_summary(rows, file.name());
   }
-  if (const auto ceilings = existing(folder / "roofline.csv")) read_ceilings(*ceilings, reading);
+  if (const auto ceilings = existing(folder / "roofline.csv", reading)) read_ceilings(*ceilings, reading);
   dispatches.finish(gpu_beside(folder / "pmc_perf.csv", reading));
 }
 

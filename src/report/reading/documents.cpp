@@ -1,60 +1,31 @@
 #include "report/reading/documents.hpp"
 
-#include <cmath>
-
 #include "base/text.hpp"
 #include "report/reading/units.hpp"
 
 namespace pinyon::report {
-namespace {
-
-/// The length of the word for a number that JSON lacks at the start of the text, else 0.
-std::size_t non_finite_word(std::string_view text) {
-  const std::size_t sign = text.starts_with('-') ? 1 : 0;
-  for (const std::string_view word : {"NaN", "nan", "Infinity", "inf"}) {
-    if (text.substr(sign).starts_with(word)) return sign + word.size();
-  }
-  return 0;
-}
-
-std::size_t end_of_string(std::string_view text, std::size_t quote) {
-  std::size_t at = quote + 1;
-  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
-  return std::min(at + 1, text.size());
-}
-
-}  // namespace
 
 std::string mend_json(std::string_view text, const Input& input) {
-  std::string mended;
-  mended.reserve(text.size() + 128);
+  std::string mended = mend_non_finite(text);
   std::string closers;        // of what is open, outermost first
   std::string closers_whole;  // the same, just after the last whole record
   std::size_t whole = 0;
-  for (std::size_t at = 0; at < text.size();) {
-    const char c = text[at];
-    if (c == '"') {
-      const std::size_t end = end_of_string(text, at);
-      mended += text.substr(at, end - at);
-      at = end;
-    } else if (const std::size_t word = c > '9' || c == '-' ? non_finite_word(text.substr(at)) : 0) {
-      mended += "null";
-      at += word;
-    } else {
-      mended += text[at++];
-    }
+  for (std::size_t at = 0; at < mended.size();) {
+    const char c = mended[at];
+    at = c == '"' ? end_of_json(mended, at) : at + 1;
     if (c == '{' || c == '[') closers += c == '{' ? '}' : ']';
     if ((c != '}' && c != ']') || closers.empty()) continue;
     closers.pop_back();
     if (closers.empty()) {
-      if (const std::string_view rest = trim(text.substr(at));
+      if (const std::string_view rest = trim(std::string_view(mended).substr(at));
           rest.starts_with('{') || rest.starts_with("[{")) {
         input.report().warn("joined_reports", "More JSON follows the first document, which alone was read.");
       }
+      mended.resize(at);
       return mended;
     }
     if (c == '}' && (closers.back() == ']' || closers.size() == 1) && closers.size() < 16) {
-      whole = mended.size();
+      whole = at;
       closers_whole = closers;
     }
   }
@@ -78,29 +49,6 @@ std::optional<Json> parse_json_line(std::string_view line) {
   } catch (const Error&) {
     return std::nullopt;
   }
-}
-
-const Json& member(const Json& object, std::string_view key) {
-  static const Json null;
-  const auto found = object.find(key);
-  return found == object.end() ? null : *found;
-}
-
-const Json& list_in(const Json& object, std::string_view key) {
-  static const Json none = Json::array();
-  const Json& list = member(object, key);
-  return list.is_array() ? list : none;
-}
-
-std::optional<double> number_in(const Json& object, std::string_view key) {
-  const Json& value = member(object, key);
-  const auto number = value.is_number() ? value.get<double>() : parse_number(text_in(object, key));
-  return number && std::isfinite(*number) ? number : std::nullopt;
-}
-
-std::string_view text_in(const Json& object, std::string_view key) {
-  const Json& value = member(object, key);
-  return value.is_string() ? std::string_view(value.get_ref<const std::string&>()) : std::string_view();
 }
 
 void add_raw_json(Report& report, Unit& unit, std::string_view key, const Json& value) {

@@ -20,13 +20,6 @@ Json read_document(const Input& input);
 /// Nothing unless the line is one JSON object.
 std::optional<Json> parse_json_line(std::string_view line);
 
-// These take any value, and give null, nothing or no items where it has no such member.
-const Json& member(const Json& object, std::string_view key);
-const Json& list_in(const Json& object, std::string_view key);
-/// Also reads a number that is written as a string.
-std::optional<double> number_in(const Json& object, std::string_view key);
-std::string_view text_in(const Json& object, std::string_view key);
-
 /// Adds a value of any type to the unit's raw ones.
 void add_raw_json(Report& report, Unit& unit, std::string_view key, const Json& value);
 /// Adds each leaf that is not null, under a dotted key.

@@ -47,7 +47,6 @@ class Input {
   std::string_view head() const { return m_head; }
   /// The head's lines; the last may be cut short.
   const std::vector<std::string_view>& head_lines() const { return m_lines; }
-  bool head_is_whole() const { return m_whole; }
   /// The head from the first line that opens a JSON object or array.
   std::string_view json_head() const { return m_json; }
   /// Whether the JSON in the head has all these strings.

@@ -31,10 +31,8 @@ void add_raw_flag(Report& report, Unit& unit, std::string_view key, bool flag) {
 
 Spread spread_of(std::vector<double> times_us) {
   Spread spread{.count = static_cast<std::int64_t>(times_us.size())};
-  const double centre = mean(times_us);
-  double squares = 0;
-  for (const double time : times_us) squares += (time - centre) * (time - centre);
-  if (spread.count > 1) spread.deviation_us = std::sqrt(squares / static_cast<double>(spread.count - 1));
+  if (spread.count > 1)
+    spread.deviation_us = std::sqrt(sum_of_squares(times_us) / static_cast<double>(spread.count - 1));
   spread.median_us = median(std::move(times_us));
   return spread;
 }

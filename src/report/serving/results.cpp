@@ -4,6 +4,7 @@
 #include "report/serving/results.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.hpp"
 #include "report/formats.hpp"
@@ -166,12 +167,12 @@ void read_serving(Input& input) {
   }
   Report& report = input.report();
   const Json runs = read_runs(input);
-  std::vector<std::string> labels;
+  std::map<std::string, int> uses;
   for (const Json& fields : runs) {
     if (!fields.is_object()) continue;
     const Run run(fields);
-    std::string label = labels.emplace_back(label_of(run));
-    if (const auto count = std::ranges::count(labels, label); count > 1) label += fmt::format(" #{}", count);
+    std::string label = label_of(run);
+    if (const auto count = ++uses[label]; count > 1) label += fmt::format(" #{}", count);
     const std::string prefix = runs.size() > 1 ? label + ": " : "";
     for (const char* latency : {"ttft", "tpot", "itl", "e2el"}) add_latency(report, run, prefix, latency);
     add_throughput(report, run, prefix);

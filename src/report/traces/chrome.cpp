@@ -1,5 +1,7 @@
 // The formats that are Chrome traces: PyTorch's and any other program's, clang's time traces, CMake's
 // profiles.
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -185,8 +187,9 @@ bool is_trace(Input& input) {
 }
 
 bool is_pytorch(Input& input) {
-  return input.json_has({"deviceProperties"}) || input.json_has({"cpu_op"}) || input.json_has({"kernel"}) ||
-         input.json_has({"schemaVersion"});
+  static const RE2 k_category(R"re("cat"\s*:\s*"(kernel|cpu_op)")re");
+  return input.json_has({"deviceProperties"}) || input.json_has({"schemaVersion"}) ||
+         RE2::PartialMatch(input.json_head(), k_category);
 }
 
 bool is_clang(Input& input) {

@@ -64,17 +64,8 @@ void TraceListing::add(const trace::Trace& trace, const Work& work) {
     if (group->role == trace::Role::kernel || group->times_us.size() < k_listed_times)
       group->times_us.push_back(trace::to_us(time));
   }
-  trace::Analysis analysis = trace::analyze(trace, {.most_gaps = 0}, work);
-  if (!m_report.trace) m_report.trace = std::make_shared<trace::Analysis>();
-  m_report.trace->launches.add(analysis.launches.time, analysis.launches.count);
-  std::ranges::move(analysis.ranks, std::back_inserter(m_report.trace->ranks));
-  std::ranges::move(analysis.stalls, std::back_inserter(m_report.trace->stalls));
-  std::ranges::move(analysis.costed, std::back_inserter(m_report.trace->costed));
-  for (const trace::HostOperator& op : analysis.host_operators) {
-    const auto found = m_groups.find({op.name, op.category});
-    if (found != m_groups.end() && !found->second.is_total)
-      found->second.self = found->second.self.value_or(0) + op.self;
-  }
+  work.step("analysing " + trace.origin);
+  m_analyzer.add(trace::Scene(trace, {}), trace.rank, "");
   for (const trace::Warning& warning : trace.warnings)
     m_report.warn(warning.name, warning.message, warning.count);
 }
@@ -101,7 +92,20 @@ std::string TraceListing::tagged_name(const Group& group, bool is_shared) const 
   return name;
 }
 
-void TraceListing::finish(Domain host_domain) const {
+void TraceListing::take_analysis() {
+  trace::Analysis analysis = std::move(m_analyzer).finish();
+  for (const trace::HostOperator& op : analysis.host_operators) {
+    const auto found = m_groups.find({op.name, op.category});
+    if (found != m_groups.end() && !found->second.is_total) found->second.self = op.self;
+  }
+  m_report.trace = std::make_shared<trace::Analysis>(trace::Analysis{.ranks = std::move(analysis.ranks),
+                                                                     .launches = analysis.launches,
+                                                                     .costed = std::move(analysis.costed),
+                                                                     .stalls = std::move(analysis.stalls)});
+}
+
+void TraceListing::finish(Domain host_domain) {
+  take_analysis();
   std::vector<const Group*> groups;
   std::map<std::string_view, int> categories;
   for (const auto& [key, group] : m_groups) {

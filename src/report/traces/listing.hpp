@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "report/reading/input.hpp"
-#include "trace/analysis.hpp"
+#include "trace/analyze/analyzer.hpp"
 
 namespace pinyon::report {
 
@@ -32,14 +32,16 @@ class TraceListing {
   void add(const trace::Trace& trace, const Work& work);
   const std::map<std::pair<std::string, std::string>, Group>& groups() const { return m_groups; }
 
-  /// The ranked host events, whose durations are self times.
+  /// Sets the report's listing and its analysis.
+  void finish(Domain host_domain);
+  /// After finish: the ranked host events, whose durations are self times.
   std::vector<Unit> host_units(Domain domain) const;
-  /// Sets the report's listing.
-  void finish(Domain host_domain) const;
 
  private:
+  void take_analysis();
   std::string tagged_name(const Group& group, bool is_shared) const;
 
+  trace::Analyzer m_analyzer{{.most_gaps = 0}};
   Report& m_report;
   std::map<std::pair<std::string, std::string>, Group> m_groups;  ///< By name, then category.
 };

@@ -2,14 +2,10 @@
 #include <algorithm>
 
 #include "base/files.hpp"
-#include "report/reading/documents.hpp"
 #include "tools/core/view.hpp"
 
 namespace pinyon::tools::core {
 namespace {
-
-using report::list_in;
-using report::member;
 
 constexpr const char* k_call_file = "call.json";
 

@@ -2,17 +2,13 @@
 #include <algorithm>
 
 #include "base/names.hpp"
-#include "report/reading/documents.hpp"
 #include "tools/core/view.hpp"
 
 namespace pinyon::tools::core {
 namespace {
 
-using report::list_in;
-using report::member;
-
 std::size_t count_in(const Json& object, const char* key) {
-  return static_cast<std::size_t>(report::number_in(object, key).value_or(0));
+  return static_cast<std::size_t>(number_in(object, key).value_or(0));
 }
 
 /// Keeps the answer's own count of the rows that it lacks true.

@@ -1,5 +1,4 @@
 // The core view of `benchmark`. It waits for the end, so that no other tool is needed to poll.
-#include "report/reading/documents.hpp"
 #include "tools/core/view.hpp"
 
 namespace pinyon::tools::core {
@@ -8,9 +7,9 @@ namespace {
 Json brief_benchmark(const Json& answer, const Json&) {
   Json brief = only(answer, {"success", "errors", "warnings", "framework", "model", "load", "throughput",
                              "requests", "goodput", "sweep", "kernel_summary", "workspace_dir"});
-  for (const auto& latency : report::member(answer, "latency").items())
+  for (const auto& latency : member(answer, "latency").items())
     brief["latency"][latency.key()] = only(latency.value(), {"mean_ms", "median_ms", "p99_ms"});
-  if (const Json& lines = report::member(report::member(answer, "server"), "log_lines"); !lines.empty())
+  if (const Json& lines = member(member(answer, "server"), "log_lines"); !lines.empty())
     brief["server_log"] = lines;
   return brief;
 }
@@ -20,7 +19,7 @@ std::string direct_benchmark(Reply& reply) {
   const fs::path workspace = answer.value("workspace_dir", "");
   const std::string how = "Read benchmark_report.json in `workspace_dir`.";
   reply.leaves_out("histograms, throughput over time, clocks and power, lesser kernels", how);
-  if (report::member(answer, "success") != true) {
+  if (member(answer, "success") != true) {
     reply.next("benchmark", reply.arguments(), "Mend what `errors` names, then run it again.");
   } else if (answer.contains("kernel_summary") && fs::exists(workspace / "torch_trace")) {
     reply.next("analyze_trace", {{"trace", workspace / "torch_trace"}}, "It says where the GPU's time went.");

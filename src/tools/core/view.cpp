@@ -4,7 +4,6 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "report/reading/documents.hpp"
 #include "tools/image.hpp"
 
 namespace pinyon::tools::core {
@@ -79,7 +78,7 @@ Json Reply::finish(const std::string& how) && {
 Json only(const Json& object, std::initializer_list<const char*> keys) {
   Json kept = Json::object();
   for (const char* key : keys) {
-    if (const Json& value = report::member(object, key); !value.empty()) kept[key] = value;
+    if (const Json& value = member(object, key); !value.empty()) kept[key] = value;
   }
   return kept;
 }

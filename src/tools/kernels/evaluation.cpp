@@ -9,18 +9,16 @@
 #include "base/units.hpp"
 #include "judge/judge.hpp"
 #include "report/judged.hpp"
-#include "report/reading/documents.hpp"
 #include "report/rows.hpp"
 #include "tools/hardware/answers.hpp"
 #include "tools/roofline/findings.hpp"
+#include "trace/kinds.hpp"
 
 namespace pinyon::tools::kernels {
 namespace {
 
 using judge::Stage;
 using profile::Profile;
-using report::member;
-using report::text_in;
 
 constexpr std::size_t k_most_kernels = 50;
 constexpr std::size_t k_most_advice = 3;
@@ -66,7 +64,7 @@ Json kernels_json(const std::vector<profile::KernelTimes>& kernels) {
 Json metrics_json(const Profile& profile) {
   Json json = Json::object();
   for (const report::Row& row : report::rows_of(*profile.report)) {
-    if (profile::is_runtime_kernel(row.name)) continue;
+    if (trace::is_runtime_kernel(row.name)) continue;
     for (const auto& [term, value] : row.metrics) json[std::string(term->name)] = rounded(value, 5);
     break;
   }
@@ -107,7 +105,7 @@ void add_performance(Json& state, const Profile& profile) {
 /// Where the kernel with the most time stands, if the profiler counted its work.
 void add_roof(Json& entry, const report::Report& report, const Work& work) {
   roofline::Profile profile = roofline::profile_of(report);
-  std::erase_if(profile.kernels, [](const auto& kernel) { return profile::is_runtime_kernel(kernel.name); });
+  std::erase_if(profile.kernels, [](const auto& kernel) { return trace::is_runtime_kernel(kernel.name); });
   if (profile.kernels.empty()) return;
   profile.kernels.resize(1);
   roofline::place_kernels(profile, {}, work);
@@ -125,7 +123,7 @@ std::vector<advice::Finding> advice_on(const Json& entry, const Profile& profile
   std::vector<advice::Finding> findings;
   if (profile.report && !entry.contains("counters")) findings = advice::advise(*profile.report, {}, work);
   std::erase_if(findings,
-                [](const advice::Finding& finding) { return profile::is_runtime_kernel(finding.kernel); });
+                [](const advice::Finding& finding) { return trace::is_runtime_kernel(finding.kernel); });
   if (entry.contains("bytes")) {
     const auto judged = report::judged_report({{"judgement", Json::array({entry})}, {"baseline", " "}});
     const bool is_bound = std::ranges::any_of(findings, &advice::Finding::names_bound);

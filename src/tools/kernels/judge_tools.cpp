@@ -30,18 +30,8 @@ struct Source {
 
   fs::path file(const Workspace& workspace, const std::optional<std::string>& type) const {
     if (path) return *path;
-    // Text has no suffix to say what it is.
-    const bool python = type ? judge::is_python(kernels::language_named(*type))
-                             : contains(*text, "import torch") || contains(*text, "from torch") ||
-                                   contains(*text, "import triton");
-    const bool hip = type ? type == "hip" : !python && contains(*text, "<hip/");
-    const bool cuda = type ? type == "cuda"
-                           : !python && (contains(*text, "__global__") || contains(*text, "<cuda_runtime"));
-    fs::path written = workspace.folder / "sources" /
-                       (stem + (hip      ? ".hip"
-                                : cuda   ? ".cu"
-                                : python ? ".py"
-                                         : ".cpp"));
+    const judge::Language language = type ? kernels::language_named(*type) : judge::language_of_text(*text);
+    fs::path written = workspace.folder / "sources" / (stem + judge::suffix_of(language));
     write_file(written, *text);
     return written;
   }

@@ -1,5 +1,6 @@
 #include "tools/kernels/kernel_config.hpp"
 
+#include "base/paths.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "judge/compile/toolchain.hpp"
@@ -62,7 +63,7 @@ Entry read_entry(const Yaml& yaml, Settings& settings, const Work& work) {
   judge::Kernel& kernel = entry.kernel;
   kernel.id = entry.magpie_id = yaml["id"] ? yaml["id"].text() : "kernel";
   const std::string folder = yaml["working_dir"] ? expand_variables(yaml["working_dir"].text()) : "";
-  kernel.folder = folder.empty() ? fs::current_path() : fs::absolute(folder).lexically_normal();
+  kernel.folder = normal_path(folder);
   for (const Yaml& item : yaml["source_files"].items()) {
     const fs::path path = expand_variables(item.text());
     const bool is_here = path.extension() == ".py" && (fs::exists(path) || !fs::exists(kernel.folder / path));

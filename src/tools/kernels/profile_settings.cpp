@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/paths.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "profile/backends.hpp"
@@ -140,7 +141,7 @@ void read_accordo(const Yaml& section, profile::AccordoOptions& options) {
   read_text(section["reference_binary"], options.reference_binary);
   read_text(section["optimized_binary"], options.optimized_binary);
   if (const Yaml folder = section["working_directory"]; folder && !folder.text().empty())
-    options.working_folder = fs::absolute(expand_variables(folder.text())).lexically_normal();
+    options.working_folder = normal_path(expand_variables(folder.text()));
   if (section["atol"]) options.atol = number_from(section["atol"], 0);
   if (section["rtol"]) options.rtol = number_from(section["rtol"], 0);
   if (section["equal_nan"]) options.equal_nan = section["equal_nan"].boolean();

@@ -1,5 +1,6 @@
 #include "tools/kernels/python_request.hpp"
 
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "judge/compile/toolchain.hpp"
 #include "judge/python/python.hpp"
@@ -111,7 +112,7 @@ bool find_python_problem(Request& request) {
     if (request.reference && !judge::is_python_problem(reference)) return false;
     if (request.reference) request.reference = reference;
     const auto beside = alone ? set_problem_in(reference.parent_path()) : std::nullopt;
-    request.python_problem = fs::absolute(beside.value_or(reference)).lexically_normal();
+    request.python_problem = normal_path(beside.value_or(reference));
     if (!beside) return true;
   }
   if (alone) request.reference = request.python_problem;

@@ -1,5 +1,6 @@
 #include "tools/kernels/request.hpp"
 
+#include "base/paths.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "hardware/machine.hpp"
@@ -78,7 +79,7 @@ judge::Commands commands_from(const std::optional<std::string>& line) {
 }
 
 Entry entry_for_file(const fs::path& path, Mode mode, std::size_t index) {
-  const fs::path source = fs::absolute(path).lexically_normal();
+  const fs::path source = normal_path(path);
   const std::string stem = source.stem().string();
   return {{.id = source.filename().string(), .sources = {source}, .folder = source.parent_path()},
           mode == Mode::analyze ? stem : fmt::format("kernel_{}_{}", index, stem)};
@@ -87,7 +88,7 @@ Entry entry_for_file(const fs::path& path, Mode mode, std::size_t index) {
 void load_problem(Request& request, const fs::path& path) {
   if (judge::is_python_problem(path)) {
     if (!fs::exists(path)) throw bad_input("{}: there is no such problem file", path.string());
-    request.python_problem = fs::absolute(problem_file_in(path)).lexically_normal();
+    request.python_problem = normal_path(problem_file_in(path));
   } else {
     request.problem = judge::read_problem(Yaml::load(path), path.parent_path());
   }

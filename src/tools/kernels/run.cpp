@@ -204,7 +204,7 @@ Json comparison_json(const Request& request, const judge::Job& job, const Evalua
   Json shown_scores = Json::array();
   for (std::size_t i = 0; i < request.entries.size(); ++i) {
     correctness.push_back(judgement.kernels[i].is_correct());
-    shown_scores.push_back(scores[i] ? Json(rounded(*scores[i])) : Json());
+    shown_scores.push_back(rounded_or_null(scores[i]));
   }
   Json rankings = Json::array();
   for (const std::size_t kernel : by_score) rankings.push_back(Json::array({kernel, shown_scores[kernel]}));

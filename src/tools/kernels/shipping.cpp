@@ -143,8 +143,11 @@ Json run_each_apart(const Request& request, const Elsewhere& elsewhere, const Wo
       parts[index] = report_of_lost(request, request.entries[index], lost.what());
     }
   };
-  run_in_lanes(parts.size(), elsewhere.lanes(errand_for(request, request.entries, workspace).gpus, {}, work),
-               run_one, work);
+  const std::size_t lanes =
+      request.settings.gpu.parallel
+          ? elsewhere.lanes(errand_for(request, request.entries, workspace).gpus, {}, work)
+          : 1;
+  run_in_lanes(parts.size(), lanes, run_one, work);
   Json report = merged(parts);
   write_file(workspace.folder / "analyze_report.json", to_text(report, 2) + "\n");
   return report;

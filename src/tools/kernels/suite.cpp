@@ -4,12 +4,15 @@
 
 #include "base/hash.hpp"
 #include "base/lanes.hpp"
+#include "base/os.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "base/turn.hpp"
 #include "base/version.hpp"
+#include "judge/problem/problem_file.hpp"
 #include "judge/python/fork_server.hpp"
 #include "judge/python/python.hpp"
+#include "judge/python/python_reach.hpp"
 #include "tools/kernels/python_request.hpp"
 #include "tools/kernels/run.hpp"
 #include "tools/kernels/suite_files.hpp"
@@ -21,6 +24,24 @@ namespace {
 
 constexpr int k_suite_schema_version = 1;
 
+/// The other files that decide a verdict: headers, the problem's helpers, a task's modules and inputs.
+std::vector<fs::path> files_behind(const fs::path& problem, const fs::path& candidate) {
+  std::vector<fs::path> sources{problem, candidate};
+  std::vector<fs::path> search;
+  try {
+    if (judge::is_python_problem(problem)) return judge::files_of_python_problem(problem);
+    const judge::Problem native =
+        judge::read_problem(Yaml::load(problem.parent_path() / "problem.yaml"), problem.parent_path());
+    for (const auto& helper : {native.truth, native.generator, native.checker}) {
+      if (helper) sources.push_back(*helper);
+    }
+    search = native.build.include_dirs;
+  } catch (const Error&) {
+    // Judging it will say what is wrong.
+  }
+  return with_included_files(sources, search);
+}
+
 /// Changes when the problem's files or the candidate do.
 std::string key_of(const SuiteProblem& problem, const fs::path& candidate) {
   std::string all =
@@ -28,6 +49,9 @@ std::string key_of(const SuiteProblem& problem, const fs::path& candidate) {
   for (const char* name : {"reference.py", "workload.jsonl", "config_forward.json", "problem.yaml"}) {
     if (const fs::path file = problem.file.parent_path() / name; fs::is_regular_file(file))
       all += read_file(file);
+  }
+  for (const fs::path& file : files_behind(problem.file, candidate)) {
+    if (file != problem.file && file != candidate) all += os::file_stamp(file);
   }
   return hash_hex(all, 8);
 }
@@ -171,7 +195,7 @@ std::vector<Request> lanes_for(Request request, std::size_t problems, const Work
     settings.placement.take(request.options);
     count = Elsewhere(settings.environment, settings.placement, work).lanes(1, settings.workers, work);
   }
-  count = std::max<std::size_t>(1, std::min(count, problems));
+  count = std::max<std::size_t>(1, std::min(settings.gpu.parallel ? count : 1, problems));
   if (settings.workers)
     request.options["workers"] = settings.workers = std::max<std::size_t>(1, *settings.workers / count);
   return std::vector<Request>(count, request);

@@ -78,6 +78,14 @@ std::vector<SuiteProblem> find_problems(const fs::path& folder) {
   return problems;
 }
 
+std::vector<std::string> names_in(const std::string& definition) {
+  static const RE2 pattern(R"re("name"\s*:\s*"([^"]+)")re");
+  std::vector<std::string> names;
+  re2::StringPiece rest(definition);
+  for (std::string name; RE2::FindAndConsume(&rest, pattern, &name);) names.push_back(name);
+  return names;
+}
+
 bool may_be_candidate(const fs::path& file) {
   if (file.extension() == ".json") return contains(text_of(file), "\"entry_point\"");
   return is_one_of(file.extension().string(), {".py", ".c", ".cc", ".cpp", ".cu", ".hip"}) &&
@@ -99,10 +107,7 @@ class Matcher {
   int fit(const SuiteProblem& problem) const {
     const std::string name = fs::path(problem.id).filename();
     if (is_within(m_place, problem.id)) return 3;
-    if (!m_definition.empty() && problem.file.extension() == ".json" &&
-        RE2::PartialMatch(text_of(problem.file), R"("name"\s*:\s*")" + RE2::QuoteMeta(m_definition) + '"')) {
-      return 2;
-    }
+    if (std::ranges::count(problem.names, m_definition) > 0) return 2;
     if (!m_number.empty() && name.starts_with(m_number + "_")) {
       std::string level;
       return !RE2::PartialMatch(problem.file.string(), R"(.*/level_?(\d+)/)", &level) || level == m_level ? 2
@@ -141,6 +146,7 @@ SuiteFiles find_suite(const fs::path& problems, const std::vector<fs::path>& can
   }
   for (SuiteProblem& problem : suite.problems) {
     if (candidates.empty()) problem.candidates.push_back(problem.file);
+    if (problem.file.extension() == ".json") problem.names = names_in(text_of(problem.file));
   }
   for (const fs::path& folder : candidates) {
     for (const fs::path& file : files_below(folder)) {

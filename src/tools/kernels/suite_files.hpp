@@ -12,6 +12,7 @@ struct SuiteProblem {
   std::string id;  ///< Its path in the suite, without a suffix.
   fs::path file;
   std::vector<fs::path> candidates;
+  std::vector<std::string> names;  ///< By which a solution may refer to it, if it is a definition.
 };
 
 struct SuiteFiles {

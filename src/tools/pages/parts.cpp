@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/model.hpp"
 #include "roofline/placement.hpp"
 #include "tools/reports/backends.hpp"
 #include "tools/roofline/entries.hpp"
@@ -134,7 +136,7 @@ std::string counted(std::size_t count, std::string_view noun) {
 }
 
 std::string file_name(const std::string& path) {
-  const fs::path normal = fs::absolute(path).lexically_normal();
+  const fs::path normal = normal_path(path);
   return (normal.has_filename() ? normal : normal.parent_path()).filename().string();
 }
 
@@ -202,7 +204,7 @@ page::Check wholeness_check(const std::string& name, const Json& warnings) {
   page::Check check{name + " is whole"};
   for (const Json& warning : warnings) {
     check.details += text_at(warning, "message") + "\n";
-    if (member(warning, "name") != "cut_off" && member(warning, "name") != "unreadable_files") continue;
+    if (!report::means_loss(text_in(warning, "name"))) continue;
     check.outcome = page::Check::failed;
     check.message = text_at(warning, "message");
   }

@@ -2,15 +2,12 @@
 #pragma once
 
 #include "page/document.hpp"
-#include "report/reading/documents.hpp"
 #include "tools/pages/pages.hpp"
 #include "tools/tool.hpp"
 
 namespace pinyon::tools::pages {
 
 using page::Tone;
-using report::list_in;
-using report::member;
 
 /// The most rows in a table of kernels, and in any other.
 constexpr std::size_t k_most_kernels = 400;

@@ -3,6 +3,7 @@
 
 #include "base/byte_source.hpp"
 #include "base/text.hpp"
+#include "base/workspace.hpp"
 #include "tools/pages/entries.hpp"
 #include "tools/pages/parts.hpp"
 #include "tools/reports/backends.hpp"
@@ -12,14 +13,11 @@ namespace {
 
 using pages::Input;
 
-constexpr const char* k_stored_names[] = {"compare_report.json", "analyze_report.json", "suite_report.json",
-                                          "benchmark_report.json"};
-
 /// A workspace's report; for a folder of workspaces, the newest one's. Any other path is returned as it is.
 fs::path stored_report_in(const fs::path& path) {
   std::error_code ignored;
   std::vector<std::pair<fs::file_time_type, fs::path>> found;
-  for (const char* name : k_stored_names) {
+  for (const char* name : k_workspace_reports) {
     if (fs::is_regular_file(path / name, ignored)) return path / name;
     for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) {
       const fs::path file = entry.path() / name;
@@ -46,7 +44,7 @@ Input identify(const std::string& given, const Work& work) {
   Json stored = read_if_stored(path);
   if (stored.contains("fast_p"))
     stored = pages::suite_as_kernels(std::move(stored), path.parent_path() / "results.jsonl");
-  if (!report::list_in(stored, "judgement").empty()) return {Input::kernels, path, std::move(stored)};
+  if (!list_in(stored, "judgement").empty()) return {Input::kernels, path, std::move(stored)};
   if (stored.contains("workspace_dir")) return {Input::server, path, std::move(stored)};
   return {open_report({.ref = path}, work)->format == "chrome-trace" ? Input::trace : Input::profile, path};
 }

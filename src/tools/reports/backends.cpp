@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "report/formats.hpp"
 #include "report/load.hpp"
@@ -92,11 +93,6 @@ constexpr Entry k_backends[] = {
      "rocprof --stats --basenames on -o results.csv {}", "results.csv",
      "For counters and rooflines, use `rocprof-compute profile`.", true, "linux win32"},
 };
-
-fs::path with_home(const std::string& ref) {
-  const auto home = environment_variable("HOME");
-  return home && (ref == "~" || ref.starts_with("~/")) ? *home + ref.substr(1) : ref;
-}
 
 std::optional<fs::path> newest_with_suffix(const fs::path& folder, const std::vector<std::string>& suffixes) {
   std::optional<std::pair<fs::file_time_type, fs::path>> newest;

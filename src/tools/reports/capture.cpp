@@ -142,9 +142,7 @@ Json suggest_profile_command(const Json& arguments, const Work& work) {
       *std::ranges::find(all_backends(), arguments.at("backend").get<std::string>(), &Backend::name);
   const std::string target = quoted_target(backend, arguments.at("target"));
   const Capture capture = capture_with(backend, work);
-  std::string command = capture.command;
-  for (std::size_t at = 0; (at = command.find("{}", at)) != std::string::npos; at += target.size())
-    command.replace(at, 2, target);
+  const std::string command = replaced(capture.command, "{}", target);
   if (!capture.obstacle.empty()) {
     return {{"ok", false},
             {"reason", capture.obstacle},

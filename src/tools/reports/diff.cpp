@@ -127,8 +127,9 @@ Json diff(const Json& arguments, const Work& work, bool allow_streams) {
       throw bad_input("--fail-over needs times in both reports, and {} has none",
                       total_us(rows_a) > 0 ? b->path : a->path);
     for (const report::Warning& warning : b->warnings) {
-      if (warning.name == "cut_off")
-        throw bad_input("--fail-over cannot judge {}: it is cut off, so its total is too low", b->path);
+      if (report::means_loss(warning.name))
+        throw bad_input("--fail-over cannot judge {}: it is cut off or damaged, so its total is too low",
+                        b->path);
     }
     answer["over_limit"] = 100 * *delta / *before > *limit + 1e-9;
   }

@@ -1,5 +1,6 @@
 // `pinyon digest` and the tool digest_report.
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/csv_writer.hpp"
 #include "base/names.hpp"
@@ -16,6 +17,7 @@ namespace {
 using report::Row;
 
 constexpr std::size_t k_default_metrics = 12;
+constexpr std::size_t k_profiler_findings = 3;
 
 Json json_metrics(const report::Metrics& metrics, const Json& arguments) {
   const auto wanted = optional_argument<std::vector<std::string>>(arguments, "metrics");
@@ -55,6 +57,32 @@ std::vector<const Row*> matching(const std::vector<Row>& rows, const Json& argum
     if (!selector || selects(*selector, row.name)) found.push_back(&row);
   }
   return found;
+}
+
+/// What the profiler's own rules said of the row's longest launch that has any, the largest gain first.
+Json json_profiler_findings(const report::Report& report, const Row& row) {
+  const std::unordered_set<const report::Unit*> launches(row.units.begin(), row.units.end());
+  const report::Unit* longest = nullptr;
+  std::vector<const report::VendorFinding*> found;
+  for (const report::VendorFinding& finding : report.findings) {
+    const report::Unit* unit = &report.units.at(finding.unit);
+    if (!launches.contains(unit) || finding.level == "info") continue;
+    if (longest == nullptr || unit->duration_us > longest->duration_us) {
+      longest = unit;
+      found.clear();
+    }
+    if (unit == longest) found.push_back(&finding);
+  }
+  std::ranges::stable_sort(found, std::greater(), &report::VendorFinding::speedup_pct);
+  found.resize(std::min(found.size(), k_profiler_findings));
+  Json list = Json::array();
+  for (const report::VendorFinding* finding : found) {
+    list.push_back({{"title", finding->title.empty() ? finding->rule : finding->title},
+                    {"message", shorten(finding->message, 300)},
+                    {finding->speedup_is_global ? "speedup_pct" : "local_speedup_pct",
+                     rounded_or_null(finding->speedup_pct, 3)}});
+  }
+  return list;
 }
 
 Json json_breakdown(const report::Breakdown& breakdown, const Json& arguments) {
@@ -115,6 +143,8 @@ Json digest(const Json& arguments, const Work& work, bool allow_streams) {
                        {"share_pct", json_pct(row.total_us, total)},
                        {"median_us", json_time(row.spread.median_us)},
                        {"metrics", json_metrics(row.metrics, arguments)}});
+    if (!report->findings.empty() && std::ranges::count(list_in(arguments, "metrics"), Json("all")) > 0)
+      kernels.back()["profiler_findings"] = json_profiler_findings(*report, row);
   }
 
   const std::string& device = report->device.name.empty() ? report->device.architecture : report->device.name;
@@ -229,6 +259,11 @@ std::string render_rows(const Json& answer, const Json& arguments, const Style& 
       metrics.add_row(std::move(cells));
     }
     text += "\n" + metrics.render(style);
+  }
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    for (const Json& finding : list_in(kernels[i], "profiler_findings"))
+      text += "\n" + style.wrap(fmt::format("The profiler says of #{}: {}", first + i + 1,
+                                            text_in(finding, "message")));
   }
   if (const auto all = answer.at("metrics_available").get<std::size_t>();
       all > names.size() && !names.empty()) {

@@ -11,10 +11,6 @@ namespace {
 
 constexpr std::size_t k_digest_findings = 3;
 
-Json short_number(std::optional<double> value) {
-  return value ? Json(rounded(*value, 3)) : Json();
-}
-
 }  // namespace
 
 Json finding_json(const advice::Finding& finding) {
@@ -25,9 +21,9 @@ Json finding_json(const advice::Finding& finding) {
           {"kernel", finding.kernel.empty() ? Json() : Json(short_name(finding.kernel))},
           {"message", finding.message},
           {"evidence", std::move(evidence)},
-          {"best_speedup", short_number(finding.best_speedup)},
-          {"stake_us", short_number(finding.stake_us)},
-          {"stake_pct", short_number(finding.stake_pct)},
+          {"best_speedup", rounded_or_null(finding.best_speedup, 3)},
+          {"stake_us", rounded_or_null(finding.stake_us, 3)},
+          {"stake_pct", rounded_or_null(finding.stake_pct, 3)},
           {"try", finding.remedy}};
 }
 

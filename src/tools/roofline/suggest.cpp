@@ -4,16 +4,12 @@
 #include "base/text.hpp"
 #include "hardware/devices.hpp"
 #include "report/judged.hpp"
-#include "report/reading/documents.hpp"
 #include "tools/reports/backends.hpp"
 #include "tools/roofline/entries.hpp"
 #include "tools/roofline/findings.hpp"
 
 namespace pinyon::tools {
 namespace {
-
-using report::member;
-using report::number_in;
 
 constexpr const char* k_magpie_metrics[] = {"Active CUs", "MFMA_Util", "VALU_Util", "VMEM_Util"};
 
@@ -33,7 +29,7 @@ class Suggestions {
 
   bool has(std::string_view type) const {
     return std::ranges::any_of(m_bottlenecks,
-                               [&](const Json& entry) { return report::text_in(entry, "type") == type; });
+                               [&](const Json& entry) { return text_in(entry, "type") == type; });
   }
 
   void write_to(Json& answer) const {
@@ -42,7 +38,7 @@ class Suggestions {
     std::size_t high = 0;
     for (const std::string_view impact : {"high", "medium", "low"}) {
       for (const Json& entry : m_suggestions) {
-        if (report::text_in(entry, "impact") == impact) sorted.push_back(entry);
+        if (text_in(entry, "impact") == impact) sorted.push_back(entry);
       }
       if (impact == "high") high = sorted.size();
     }
@@ -86,7 +82,7 @@ void apply_magpie_rules(const Json& performance, Suggestions& out) {
     out.suggest("memory", "high", "Coalesce and widen the loads, and reuse data from LDS.",
                 fmt::format("The vector memory unit is {} busy.", percent(*memory)));
   }
-  const Json& kernels = report::list_in(performance, "kernels");
+  const Json& kernels = list_in(performance, "kernels");
   const auto brief = static_cast<std::size_t>(std::ranges::count_if(kernels, [](const Json& kernel) {
     return number_in(member(kernel, "duration_ns"), "avg").value_or(HUGE_VAL) < 10000;
   }));
@@ -115,15 +111,15 @@ void restate(const advice::Finding& finding, Suggestions& out) {
 /// The result of one kernel within analyze's answer or its stored report.
 const Json& state_in(const Json& document) {
   const Json& results = member(document, "results");
-  const Json& states = results.is_array() ? results : report::list_in(results, "kernel_results");
+  const Json& states = results.is_array() ? results : list_in(results, "kernel_results");
   return states.empty() ? document : states.back();
 }
 
 /// The profiler's own report has more than the state's summary, if it is still there. perf's has no FLOPs.
 std::shared_ptr<const report::Report> profile_behind(const Json& state, const Work& work) {
   const Json& performance = member(state, "performance_result");
-  const std::string path(report::text_in(performance, "report"));
-  if (path.empty() || report::text_in(performance, "profiler") == "perf") return nullptr;
+  const std::string path(text_in(performance, "report"));
+  if (path.empty() || text_in(performance, "profiler") == "perf") return nullptr;
   try {
     return open_report({.ref = path}, work);
   } catch (const Error&) {
@@ -155,8 +151,7 @@ Json suggest_optimizations(const Json& arguments, const Work& work) {
     document = parse_json(read_text_file(report->path), report->path);
   }
   const Json& state = state_in(document);
-  if (document.is_object() && report->units.empty() &&
-      report::text_in(state, "performance_state") != "SUCCESS") {
+  if (document.is_object() && report->units.empty() && text_in(state, "performance_state") != "SUCCESS") {
     throw failure("the analysis holds no measurements to advise on: its performance_state is {}",
                   to_text(member(state, "performance_state")));
   }

@@ -1,6 +1,7 @@
 // `pinyon benchmark`, and the tools that start and stop a run.
 #include <csignal>
 
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "tools/serving/arguments.hpp"
 #include "tools/serving/compare.hpp"
@@ -18,9 +19,22 @@ constexpr int k_interrupted_exit_code = 128 + SIGINT;
 
 Config config_for(const Json& arguments, Caller caller) {
   std::vector<std::string> ignored;
-  const Json overrides = config_from(arguments, caller, ignored);
-  const auto file = optional_argument<std::string>(arguments, "benchmark_config");
-  Config config = read_config(file ? Yaml::load(*file) : Yaml(), overrides);
+  Json overrides = config_from(arguments, caller, ignored);
+  const auto path = optional_argument<std::string>(arguments, "benchmark_config");
+  const Yaml file = path ? Yaml::load(*path) : Yaml();
+  // A config is often another machine's, so these may come from outside it where it leaves them open.
+  const auto is_open = [&](const char* key) {
+    const Yaml value = (file["benchmark"] ? file["benchmark"] : file)[key];
+    return !overrides.contains(key) && (!value || value.to_json() == "");
+  };
+  for (const char* key : {"docker_image", "inferencex_path"}) {
+    if (is_open(key) && std::erase(ignored, key) > 0) overrides[key] = arguments.at(key);
+  }
+  if (const auto framework = optional_argument<std::string>(arguments, "config");
+      framework && fs::exists(*framework) && is_open("inferencex_path")) {
+    overrides["inferencex_path"] = Yaml::load(*framework)["benchmark"]["inferencex_path"].to_json();
+  }
+  Config config = read_config(file, overrides);
   if (!ignored.empty())
     config.warnings.push_back("Beside a config these do not count, as in Magpie: " + join(ignored, ", ") +
                               ".");
@@ -35,8 +49,7 @@ Json run_server(const Json& arguments, const Work& work) {
     const auto named = optional_argument<std::string>(arguments, "workspace");
     if (named && fs::exists(fs::path(*named) / "config.yaml"))
       throw bad_input("{} holds a run already; name a new folder", *named);
-    return run_in(named ? fs::absolute(*named).lexically_normal() : make_workspace(config, output), config,
-                  work);
+    return run_in(named ? normal_path(*named) : make_workspace(config, output), config, work);
   } catch (const Error& error) {
     // Magpie exits with 1 for a bad config too.
     throw error.kind() == ErrorKind::bad_input ? Error(ErrorKind::failed, error.what()) : error;
@@ -126,7 +139,8 @@ Command benchmark_command() {
       params.end(),
       {{.name = "benchmark_config",
         .type = Type::path,
-        .description = "A config in Magpie's layout. Of Magpie's flags only --run-mode and -o then count.",
+        .description = "A config in Magpie's layout. Of Magpie's flags only --run-mode and -o then count, "
+                       "and --docker-image and --inferencex-path if it gives none.",
         .flags = "-b,--benchmark-config"},
        output_param(),
        {.name = "workspace", .type = Type::path, .description = "Use this very folder for the run."},

@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include "base/csv_writer.hpp"
-#include "base/names.hpp"
-#include "base/statistics.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/reading/documents.hpp"
+#include "tools/serving/changes.hpp"
 #include "tools/serving/entries.hpp"
 #include "tools/serving/stored.hpp"
 #include "tools/serving/traces.hpp"
@@ -16,198 +15,12 @@
 namespace pinyon::tools::benchmarks {
 namespace {
 
-using report::list_in;
-using report::member;
-using report::number_in;
-using report::text_in;
-
-/// One run cannot show how much a server differs from one start to the next, so less than this is noise.
-constexpr double k_least_change = 0.02;
-/// Nor does the load generator resolve less than this in a request's times.
-constexpr double k_least_change_ms = 1;
-constexpr std::size_t k_kernels_shown = 5;
 constexpr double k_tracelens_seconds = 600;
-
-struct Metric {
-  const char* name;
-  const char* group;  ///< A latency's name; null for a rate.
-  const char* field;
-};
-constexpr Metric k_metrics[] = {{"output_throughput", nullptr, "output_throughput"},
-                                {"request_throughput", nullptr, "request_throughput"},
-                                {"ttft_mean_ms", "ttft", "mean_ms"},
-                                {"tpot_mean_ms", "tpot", "mean_ms"},
-                                {"itl_mean_ms", "itl", "mean_ms"},
-                                {"e2el_mean_ms", "e2el", "mean_ms"},
-                                {"ttft_p99_ms", "ttft", "p99_ms"},
-                                {"e2el_p99_ms", "e2el", "p99_ms"}};
-
-/// The runs that share a label.
-struct Side {
-  std::string label;
-  std::vector<Json> reports;
-};
-
-struct Estimate {
-  double value = 0;
-  std::optional<double> error;
-  double samples = 0;
-};
-
-/// Magpie writes 0 for what is missing.
-std::optional<double> value_of(const Json& report, const Metric& metric) {
-  const Json& owner = metric.group == nullptr ? member(report, "throughput")
-                                              : member(member(report, "latency"), metric.group);
-  const auto value = number_in(owner, metric.field);
-  return value > 0 ? value : std::nullopt;
-}
-
-/// For a report without batches: as if its requests were independent, with a rate as steady as they are.
-std::optional<double> error_from_spread(const Json& report, const Metric& metric, double value,
-                                        double requests) {
-  const Json& latency = member(member(report, "latency"), metric.group == nullptr ? "e2el" : metric.group);
-  const auto centre = number_in(latency, "mean_ms");
-  const auto deviation = number_in(latency, "std_ms");
-  if (!(centre > 0 && deviation > 0 && requests > 1) || metric.field == std::string_view("p99_ms"))
-    return std::nullopt;
-  return value * *deviation / *centre / std::sqrt(requests - 1);
-}
-
-std::optional<Estimate> estimate_of(const Side& side, const Metric& metric) {
-  std::vector<double> values;
-  for (const Json& report : side.reports) {
-    if (const auto value = value_of(report, metric)) values.push_back(*value);
-  }
-  if (values.size() < side.reports.size()) return std::nullopt;
-  if (values.size() > 1)
-    return Estimate{mean(values), serving::standard_error(values), static_cast<double>(values.size())};
-  const Json& report = side.reports.front();
-  if (member(report, "client").is_object()) {
-    const Json& noise = member(report, "noise");
-    return Estimate{values[0], number_in(noise, metric.name), number_in(noise, "batches").value_or(0)};
-  }
-  const double requests = number_in(member(report, "throughput"), "completed_requests").value_or(0);
-  return Estimate{values[0], error_from_spread(report, metric, values[0], requests), requests};
-}
-
-/// Half of Welch's 95% interval for the difference.
-std::optional<double> margin_of(const Estimate& a, const Estimate& b) {
-  if (!a.error || !b.error || a.samples < 2 || b.samples < 2) return std::nullopt;
-  const double part_a = *a.error * *a.error;
-  const double part_b = *b.error * *b.error;
-  const double variance = part_a + part_b;
-  if (variance == 0) return 0;
-  const double freedom =
-      variance * variance / (part_a * part_a / (a.samples - 1) + part_b * part_b / (b.samples - 1));
-  return student_t_975(freedom) * std::sqrt(variance);
-}
-
-Json change_of(const Side& before, const Side& after, const Metric& metric) {
-  const auto a = estimate_of(before, metric);
-  const auto b = estimate_of(after, metric);
-  if (!a || !b) return nullptr;
-  auto margin = margin_of(*a, *b);
-  if (margin && (before.reports.size() == 1 || after.reports.size() == 1)) {
-    const bool of_request =
-        metric.group != nullptr && (metric.name[0] == 'e' || std::string_view(metric.group) == "ttft");
-    margin = std::max({*margin, k_least_change * a->value, of_request ? k_least_change_ms : 0});
-  }
-  const double change = b->value - a->value;
-  return {{"a", rounded(a->value)},
-          {"b", rounded(b->value)},
-          {"delta_pct", rounded(100 * change / a->value, 4)},
-          {"noise_pct", margin ? Json(rounded(100 * *margin / a->value, 3)) : Json()},
-          {"exceeds_noise", margin ? Json(std::abs(change) > *margin) : Json()},
-          {"better", (change > 0) == (metric.group == nullptr) && change != 0}};
-}
-
-struct KernelChange {
-  std::string name;
-  std::array<double, 2> time_ms{};
-  std::array<double, 2> calls{};
-
-  double delta_ms() const { return time_ms[1] - time_ms[0]; }
-};
-
-/// Largest change first. Empty unless every run was profiled.
-std::vector<KernelChange> kernel_changes(const Side& before, const Side& after) {
-  std::map<std::string, KernelChange> by_name;
-  for (const std::size_t place : {0, 1}) {
-    const std::vector<Json>& reports = (place == 0 ? before : after).reports;
-    for (const Json& report : reports) {
-      if (list_in(report, "kernel_summary").empty()) return {};
-      for (const Json& row : list_in(report, "kernel_summary")) {
-        const std::string name = demangle(text_in(row, "name"));
-        KernelChange& change = by_name.try_emplace(name, KernelChange{name}).first->second;
-        change.time_ms[place] += number_in(row, "time_ms").value_or(0) / static_cast<double>(reports.size());
-        change.calls[place] += number_in(row, "calls").value_or(0) / static_cast<double>(reports.size());
-      }
-    }
-  }
-  std::vector<KernelChange> changes;
-  for (auto& [name, change] : by_name) changes.push_back(std::move(change));
-  std::ranges::stable_sort(changes, std::greater(),
-                           [](const KernelChange& change) { return std::abs(change.delta_ms()); });
-  return changes;
-}
-
-Json kernels_json(const std::vector<KernelChange>& changes) {
-  if (changes.empty()) return nullptr;
-  Json rows = Json::array();
-  std::array<double, 2> total{};
-  for (const KernelChange& change : changes) {
-    for (const std::size_t place : {0, 1}) total[place] += change.time_ms[place];
-    if (rows.size() == k_kernels_shown || change.delta_ms() == 0) continue;
-    rows.push_back({{"name", short_name(change.name)},
-                    {"time_ms_a", rounded(change.time_ms[0])},
-                    {"time_ms_b", rounded(change.time_ms[1])},
-                    {"delta_ms", rounded(change.delta_ms())},
-                    {"calls_a", std::llround(change.calls[0])},
-                    {"calls_b", std::llround(change.calls[1])}});
-  }
-  return {{"total_ms_a", rounded(total[0])}, {"total_ms_b", rounded(total[1])}, {"changed", rows}};
-}
-
-std::string verdict_of(const Json& metrics, const Side& before, const Side& after) {
-  std::vector<std::string> parts;
-  for (const auto& [key, title] :
-       {std::pair("output_throughput", "throughput"), {"ttft_mean_ms", "TTFT"}, {"tpot_mean_ms", "TPOT"}}) {
-    const Json& change = member(metrics, key);
-    if (change.is_null()) continue;
-    const Json& beyond = change.at("exceeds_noise");
-    parts.push_back(fmt::format("{} {:+.1f}% ({})", title, change.at("delta_pct").get<double>(),
-                                beyond.is_null()              ? "noise unknown"
-                                : beyond == false             ? "within the noise"
-                                : change.at("better") == true ? "better"
-                                                              : "worse"));
-  }
-  return fmt::format("{} against {}: {}.", after.label, before.label,
-                     parts.empty() ? "no figure is in both" : join(parts, ", "));
-}
-
-void warn_of_differences(Json& warnings, const Json& baseline, const Json& report, const std::string& label) {
-  std::vector<std::string> differences;
-  const auto check = [&](const Json& a, const Json& b, const char* key) {
-    if (a.is_object() && b.is_object() && member(a, key) != member(b, key))
-      differences.push_back(
-          fmt::format("{} {} against {}", key, to_text(member(b, key)), to_text(member(a, key))));
-  };
-  check(baseline, report, "model");
-  for (const char* key :
-       {"endpoint", "concurrency", "request_rate", "input_len", "output_len", "range_ratio"})
-    check(member(baseline, "load"), member(report, "load"), key);
-  if (!differences.empty())
-    warnings.push_back(fmt::format("{} had another load: {}.", label, join(differences, ", ")));
-  if (member(report, "success") == false)
-    warnings.push_back(label + " failed, so its figures are of a part of the load.");
-  if (member(member(report, "client"), "limited") == true)
-    warnings.push_back("In " + label + " the client was the limit.");
-}
 
 class Comparison {
  public:
   Comparison(const ComparisonRequest& request, const Work& work)
-      : m_request(request), m_output(fs::absolute(request.output).lexically_normal()), m_work(work) {
+      : m_request(request), m_output(normal_path(request.output)), m_work(work) {
     m_answer = {{"success", true}, {"output_dir", m_output.string()}};
     for (const char* list : {"comparisons", "output_files", "run_summaries", "warnings", "errors"})
       m_answer[list] = Json::array();
@@ -245,12 +58,10 @@ class Comparison {
 
   void compare_with_baseline(const Side& side) {
     const Side& baseline = m_sides.front();
-    Json metrics = Json::object();
-    for (const Metric& metric : k_metrics) {
-      const Json change = change_of(baseline, side, metric);
-      if (change.is_null()) continue;
-      metrics[metric.name] = change;
-      m_metrics_csv.row(baseline.label, side.label, metric.name, number_in(change, "a"),
+    const Json metrics = figure_changes(baseline, side);
+    for (const auto& entry : metrics.items()) {
+      const Json& change = entry.value();
+      m_metrics_csv.row(baseline.label, side.label, entry.key(), number_in(change, "a"),
                         number_in(change, "b"), number_in(change, "delta_pct"),
                         number_in(change, "noise_pct"),
                         change.at("exceeds_noise").is_null() ? "" : to_text(change.at("exceeds_noise")));
@@ -353,11 +164,7 @@ std::string render_kernels(const Json& kernels, const Style& style) {
 Json compare_reports(const Json& a, const Json& b) {
   const Side before{"A", std::vector(1, a)};
   const Side after{"B", std::vector(1, b)};
-  Json metrics = Json::object();
-  for (const Metric& metric : k_metrics) {
-    if (Json change = change_of(before, after, metric); !change.is_null())
-      metrics[metric.name] = std::move(change);
-  }
+  const Json metrics = figure_changes(before, after);
   Json warnings = Json::array();
   warn_of_differences(warnings, a, a, before.label);
   warn_of_differences(warnings, a, b, after.label);
@@ -399,10 +206,8 @@ std::string render_comparison(const Json& answer, const Style& style) {
     text += style.wrap(text_in(comparison, "summary")) + "\n" + table.render(style) + "\n" +
             render_kernels(comparison.at("kernels"), style) + "\n";
   }
-  for (const char* kind : {"warnings", "errors"}) {
-    for (const Json& line : answer.at(kind))
-      text += style.paint("warning: ", Colour::yellow) + printable(line.get<std::string>()) + "\n";
-  }
+  for (const Json& line : answer.at("warnings")) text += style.warning(line.get<std::string>());
+  for (const Json& line : answer.at("errors")) text += style.error(line.get<std::string>());
   return text + printable(fmt::format("Tables: {}\n", text_in(answer, "output_dir")));
 }
 

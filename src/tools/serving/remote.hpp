@@ -1,7 +1,7 @@
 // Benchmarks on a Ray cluster.
 #pragma once
 
-#include "tools/serving/config.hpp"
+#include "tools/serving/config/config.hpp"
 
 namespace pinyon::tools {
 

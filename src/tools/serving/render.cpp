@@ -2,16 +2,10 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/reading/documents.hpp"
 #include "tools/serving/stored.hpp"
 
 namespace pinyon::tools::benchmarks {
 namespace {
-
-using report::list_in;
-using report::member;
-using report::number_in;
-using report::text_in;
 
 std::string figure(const Json& object, std::string_view key) {
   const auto value = number_in(object, key);
@@ -140,10 +134,8 @@ std::string kernels_table(const Json& report, const Style& style) {
 
 std::string faults_text(const Json& report, const Style& style) {
   std::string text;
-  for (const Json& warning : list_in(report, "warnings"))
-    text += style.paint("warning: ", Colour::yellow) + printable(warning.get<std::string>()) + "\n";
-  for (const Json& error : list_in(report, "errors"))
-    text += style.paint("error: ", Colour::red) + printable(error.get<std::string>()) + "\n";
+  for (const Json& warning : list_in(report, "warnings")) text += style.warning(warning.get<std::string>());
+  for (const Json& error : list_in(report, "errors")) text += style.error(error.get<std::string>());
   const Json& lines = list_in(member(report, "server"), "log_lines");
   if (!lines.empty()) text += "From the server's log:\n";
   for (const Json& line : lines) text += "  " + style.paint(line.get<std::string>(), Colour::dim) + "\n";

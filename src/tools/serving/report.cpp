@@ -4,23 +4,16 @@
 
 #include "base/csv_writer.hpp"
 #include "base/text.hpp"
-#include "report/reading/documents.hpp"
 #include "tools/serving/stored.hpp"
 
 namespace pinyon::tools::benchmarks {
 namespace {
 
-using report::member;
-using report::number_in;
 using serving::Figures;
 using serving::k_latency_names;
 using serving::Point;
 
 constexpr std::size_t k_most_gpu_samples = 2000;
-
-Json number(std::optional<double> value, int digits = 6) {
-  return value ? Json(rounded(*value, digits)) : Json();
-}
 
 Json numbers(const std::vector<double>& values) {
   Json list = Json::array();
@@ -35,14 +28,16 @@ Json text_or_null(const std::string& text) {
 Json throughput_json(const Figures& figures) {
   if (!figures.throughput) return nullptr;
   const serving::Throughput& all = *figures.throughput;
-  const auto rate = [&](std::int64_t count) { return number(static_cast<double>(count) / all.seconds, 8); };
+  const auto rate = [&](std::int64_t count) {
+    return rounded_or_null(static_cast<double>(count) / all.seconds, 8);
+  };
   return {{"request_throughput", rate(figures.completed)},
           {"output_throughput", rate(all.output_tokens)},
           {"total_token_throughput", all.input_tokens ? rate(*all.input_tokens + all.output_tokens) : Json()},
           {"completed_requests", figures.completed},
           {"total_input_tokens", all.input_tokens},
           {"total_output_tokens", all.output_tokens},
-          {"duration_seconds", number(all.seconds, 8)}};
+          {"duration_seconds", rounded_or_null(all.seconds, 8)}};
 }
 
 Json distribution_json(const std::optional<serving::Distribution>& each) {
@@ -56,7 +51,7 @@ Json distribution_json(const std::optional<serving::Distribution>& each) {
                                     {"std_ms", all.deviation},
                                     {"min_ms", all.least},
                                     {"max_ms", all.most}}) {
-    fields[name] = each ? number(value, 8) : Json();
+    fields[name] = each ? rounded_or_null(value, 8) : Json();
   }
   fields["count"] = all.count;
   return fields;
@@ -66,10 +61,10 @@ Json noise_json(const Figures& figures, const Json& throughput) {
   if (!figures.throughput || !figures.throughput->relative_error) return nullptr;
   Json noise{{"batches", figures.batches}};
   for (const char* rate : {"output_throughput", "request_throughput"})
-    noise[rate] = number(*number_in(throughput, rate) * *figures.throughput->relative_error, 3);
+    noise[rate] = rounded_or_null(*number_in(throughput, rate) * *figures.throughput->relative_error, 3);
   for (std::size_t i = 0; i < k_latency_names.size(); ++i)
     noise[fmt::format("{}_mean_ms", k_latency_names[i])] =
-        figures.latency[i] ? number(figures.latency[i]->mean_error, 3) : Json();
+        figures.latency[i] ? rounded_or_null(figures.latency[i]->mean_error, 3) : Json();
   return noise;
 }
 
@@ -80,11 +75,12 @@ Json goodput_json(const Figures& figures, const serving::Limits& limits) {
     if (limits.ms[i]) limits_ms[k_latency_names[i]] = *limits.ms[i];
   }
   const auto rate = [&](std::int64_t count) {
-    return number(figures.throughput ? static_cast<double>(count) / figures.throughput->seconds : 0, 8);
+    return rounded_or_null(figures.throughput ? static_cast<double>(count) / figures.throughput->seconds : 0,
+                           8);
   };
   return {{"limits_ms", limits_ms},
           {"good_requests", figures.goodput->requests},
-          {"good_pct", number(figures.goodput->pct)},
+          {"good_pct", rounded_or_null(figures.goodput->pct)},
           {"request_goodput", rate(figures.goodput->requests)},
           {"output_goodput", rate(figures.goodput->output_tokens)}};
 }
@@ -113,10 +109,10 @@ Json point_json(const Point& point, const serving::Settings& settings) {
   fields["goodput"] = goodput_json(figures, settings.load.limits);
   fields["noise"] = noise_json(figures, fields["throughput"]);
   const serving::ClientUse& client = point.load.client;
-  fields["client"] = {{"cpu_seconds", number(client.cpu_seconds, 4)},
-                      {"busy_pct", number(client.busy_pct, 3)},
+  fields["client"] = {{"cpu_seconds", rounded_or_null(client.cpu_seconds, 4)},
+                      {"busy_pct", rounded_or_null(client.busy_pct, 3)},
                       {"chunks", figures.chunks},
-                      {"lag_p99_ms", number(client.lag_p99_ms, 3)},
+                      {"lag_p99_ms", rounded_or_null(client.lag_p99_ms, 3)},
                       {"limited", figures.client_was_limit}};
   return fields;
 }
@@ -130,7 +126,7 @@ void add_series(Json& report, const Figures& figures) {
   }
   const serving::Timeline& timeline = figures.timeline;
   if (timeline.completed.empty()) return;
-  report["timeline"] = {{"interval_seconds", number(timeline.interval_seconds)},
+  report["timeline"] = {{"interval_seconds", rounded_or_null(timeline.interval_seconds)},
                         {"output_tokens_per_second", numbers(timeline.output_tokens_per_second)},
                         {"completed", timeline.completed},
                         {"failed", timeline.failed},
@@ -252,14 +248,15 @@ Json series_json(const std::vector<hardware::GpuRecord>& records,
     sum += each->avg * static_cast<double>(each->count);
   }
   if (!all) return nullptr;
-  return {{"min", all->min}, {"max", all->max}, {"avg", number(sum / static_cast<double>(all->count))}};
+  return {
+      {"min", all->min}, {"max", all->max}, {"avg", rounded_or_null(sum / static_cast<double>(all->count))}};
 }
 
 Json monitor_json(const std::vector<hardware::GpuRecord>& records) {
   using hardware::GpuRecord;
   if (records.empty() || records.front().samples.empty()) return nullptr;
   Json monitor{{"sample_count", records.front().samples.size()},
-               {"duration_sec", number(records.front().duration_seconds)},
+               {"duration_sec", rounded_or_null(records.front().duration_seconds)},
                {"temperature_c", series_json(records, &GpuRecord::temperature_c)},
                {"gpu_clock_mhz", series_json(records, &GpuRecord::gpu_clock_mhz)},
                {"mem_clock_mhz", series_json(records, &GpuRecord::mem_clock_mhz)},
@@ -273,7 +270,7 @@ Json monitor_json(const std::vector<hardware::GpuRecord>& records) {
     const std::size_t stride = 1 + record.samples.size() * records.size() / k_most_gpu_samples;
     for (std::size_t i = 0; i < record.samples.size(); i += stride) {
       const auto& [seconds, reading] = record.samples[i];
-      samples.push_back({{"seconds", number(seconds)},
+      samples.push_back({{"seconds", rounded_or_null(seconds)},
                          {"device", record.gpu.index},
                          {"temperature_c", reading.temperature_c},
                          {"gpu_clock_mhz", reading.clock_mhz.core},
@@ -293,7 +290,7 @@ Json server_json(const serving::ServerFacts& server) {
           {"devices", server.devices},
           {"reused", server.reused},
           {"left_running", server.left_running},
-          {"ready_seconds", number(server.ready_seconds, 3)},
+          {"ready_seconds", rounded_or_null(server.ready_seconds, 3)},
           {"log_lines", server.log_lines}};
 }
 
@@ -306,13 +303,13 @@ std::string records_text(const std::vector<Point>& points, const serving::Secret
       Json line{{"index", record.index},
                 {"concurrency", point.load.pace.concurrency},
                 {"status", record.status},
-                {"due_s", number(record.due_s, 9)},
-                {"sent_s", number(record.sent_s, 9)},
-                {"ended_s", number(record.ended_s, 9)},
-                {"queued_ms", number(1e3 * (record.sent_s - record.due_s))},
-                {"ttft_ms", record.chunks > 0 ? number(record.ttft_ms(), 8) : Json()},
-                {"tpot_ms", ok ? number(record.tpot_ms(), 8) : Json()},
-                {"e2el_ms", ok ? number(record.e2el_ms(), 8) : Json()},
+                {"due_s", rounded_or_null(record.due_s, 9)},
+                {"sent_s", rounded_or_null(record.sent_s, 9)},
+                {"ended_s", rounded_or_null(record.ended_s, 9)},
+                {"queued_ms", rounded_or_null(1e3 * (record.sent_s - record.due_s))},
+                {"ttft_ms", record.chunks > 0 ? rounded_or_null(record.ttft_ms(), 8) : Json()},
+                {"tpot_ms", ok ? rounded_or_null(record.tpot_ms(), 8) : Json()},
+                {"e2el_ms", ok ? rounded_or_null(record.e2el_ms(), 8) : Json()},
                 {"input_tokens", record.input_tokens},
                 {"output_tokens", record.output_tokens},
                 {"chunks", record.chunks}};

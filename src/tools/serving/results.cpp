@@ -1,10 +1,10 @@
 // The tools that read recipes and workspaces.
 #include <algorithm>
 
+#include "base/paths.hpp"
 #include "base/text.hpp"
-#include "report/reading/documents.hpp"
 #include "serving/secrets.hpp"
-#include "tools/serving/config.hpp"
+#include "tools/serving/config/config.hpp"
 #include "tools/serving/entries.hpp"
 #include "tools/serving/stored.hpp"
 
@@ -12,7 +12,6 @@ namespace pinyon::tools {
 namespace {
 
 using namespace benchmarks;
-using report::member;
 
 constexpr std::string_view k_prefix = "benchmark_";
 constexpr std::size_t k_most_files = 40;
@@ -99,7 +98,7 @@ Json listed_run(const Run& run) {
           if (latency.is_object()) latency.erase(extra);
         }
       }
-      const Json& top = report::list_in(report, "top_bottlenecks");
+      const Json& top = list_in(report, "top_bottlenecks");
       entry["top_bottlenecks"] = Json::array();
       for (std::size_t i = 0; i < std::min<std::size_t>(top.size(), 5); ++i)
         entry["top_bottlenecks"].push_back(top[i]);
@@ -113,7 +112,7 @@ Json listed_run(const Run& run) {
 }
 
 Json list_results(const Json& arguments, const Work& work) {
-  const fs::path output = fs::absolute(arguments.at("output_dir").get<std::string>()).lexically_normal();
+  const fs::path output = normal_path(arguments.at("output_dir").get<std::string>());
   std::vector<Run> runs;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(output, ignored)) {

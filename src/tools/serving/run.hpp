@@ -1,7 +1,7 @@
 // A benchmark from its config to its workspace.
 #pragma once
 
-#include "tools/serving/config.hpp"
+#include "tools/serving/config/config.hpp"
 
 namespace pinyon::tools::benchmarks {
 

@@ -4,24 +4,12 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "report/reading/documents.hpp"
 
 namespace pinyon::tools::benchmarks {
 
-using report::list_in;
-using report::member;
-using report::number_in;
-using report::text_in;
-
 Json read_stored(const fs::path& file) {
   if (std::error_code ignored; !fs::exists(file, ignored)) return nullptr;
-  std::string text = read_text_file(file);
-  // Python writes these, though JSON has none.
-  for (const std::string_view word : {": NaN", ": Infinity", ": -Infinity"}) {
-    for (std::size_t at = 0; (at = text.find(word, at)) != text.npos;)
-      text.replace(at, word.size(), ": null");
-  }
-  Json value = parse_json(text, file.string());
+  Json value = parse_json(mend_non_finite(read_text_file(file)), file.string());
   if (!value.is_object())
     throw bad_input("{}: not a benchmark's result, which is a JSON object", file.string());
   return value;

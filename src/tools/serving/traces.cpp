@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "report/reading/documents.hpp"
 #include "tools/serving/stored.hpp"
 #include "tools/traces/answer.hpp"
 #include "trace/folder.hpp"
@@ -13,10 +12,6 @@
 namespace pinyon::tools::benchmarks {
 namespace {
 
-using report::list_in;
-using report::member;
-using report::number_in;
-using report::text_in;
 using serving::Words;
 
 constexpr std::size_t k_bottlenecks = 10;
@@ -155,7 +150,7 @@ class TraceLens {
 
   void analyze_stages() {
     const serving::LoadSettings& load = m_config.settings.load;
-    const std::size_t concurrency = load.concurrencies.back().value_or(32);
+    const std::size_t concurrency = load.concurrencies.back().value_or(serving::k_usual_concurrency);
     const auto window = m_config.settings.profiling.window;
     // Beside the traces, where the steps would count a second time.
     const fs::path split = m_workspace / "trace_split";
@@ -232,9 +227,8 @@ std::optional<std::string> run_tracelens(const std::string& name, const Words& a
   work.step("running TraceLens_" + name);
   const ProcessResult result = run_process(spec, Seconds(settings.timeout_seconds), work);
   if (result.ok()) return std::nullopt;
-  const auto lines = split_lines(trim(result.err));
-  return fmt::format("TraceLens_{} {}{}", name, result.cause,
-                     lines.empty() ? "" : ": " + shorten(printable(lines.back()), 300));
+  const std::string said = result.last_words();
+  return fmt::format("TraceLens_{} {}{}", name, result.cause, said.empty() ? "" : ": " + said);
 }
 
 void add_trace_analyses(Json& report, const Config& config, const fs::path& workspace, const Work& work) {

@@ -1,7 +1,7 @@
 // What the profiling pass left: pinyon's analysis of the traces, gap analysis and TraceLens.
 #pragma once
 
-#include "tools/serving/config.hpp"
+#include "tools/serving/config/config.hpp"
 
 namespace pinyon::tools::benchmarks {
 

@@ -7,7 +7,6 @@
 #include "hardware/gpu/gpus.hpp"
 #include "judge/compile/toolchain.hpp"
 #include "judge/python/python.hpp"
-#include "report/reading/documents.hpp"
 #include "runner/container.hpp"
 #include "tools/kernels/entries.hpp"
 #include "tools/roofline/entries.hpp"
@@ -37,8 +36,8 @@ std::string first_line(std::string_view text) {
 std::string output_of(const Words& argv, const Work& work) {
   const ProcessResult result = run_process({.argv = argv, .folder = "/"}, k_patience, work);
   if (result.ok()) return result.out;
-  const std::vector<std::string_view> lines = split_lines(trim(result.err));
-  throw failure("{}", lines.empty() ? argv.front() + " " + result.cause : std::string(lines.back()));
+  const std::string said = result.last_words();
+  throw failure("{}", said.empty() ? argv.front() + " " + result.cause : said);
 }
 
 fs::path located(std::string_view name) {
@@ -86,7 +85,7 @@ std::string judge_a_kernel(Json& sandbox) {
                                                  {"problem", problem},
                                                  {"check_performance", false},
                                                  {"output_dir", folder.path()}});
-  sandbox = report::member(answer, "sandbox");
+  sandbox = member(answer, "sandbox");
   const Json& kernel = answer.at("judgement").front();
   if (kernel.at("verdict") != "correct")
     throw failure("{}", kernel.at("findings").front().at("message").get<std::string>());
@@ -95,7 +94,7 @@ std::string judge_a_kernel(Json& sandbox) {
 }
 
 std::string sandbox_means(const Json& sandbox) {
-  if (!report::member(sandbox, "by").is_array()) throw failure("not tried, since no kernel ran in it");
+  if (!member(sandbox, "by").is_array()) throw failure("not tried, since no kernel ran in it");
   for (const char* protection : {"network", "files", "processes"}) {
     if (sandbox.at(protection) != true) throw failure("it cannot close off {}", protection);
   }

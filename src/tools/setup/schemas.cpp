@@ -4,7 +4,7 @@
 #include "judge/problem/dtype.hpp"
 #include "tools/kernels/request.hpp"
 #include "tools/kernels/settings.hpp"
-#include "tools/serving/config.hpp"
+#include "tools/serving/config/config.hpp"
 #include "tools/setup/entries.hpp"
 
 namespace pinyon::embedded {

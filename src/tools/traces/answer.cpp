@@ -21,10 +21,6 @@ Json share_pct(Ns part, Ns whole) {
   return whole > 0 ? Json(rounded(100 * to_us(part) / to_us(whole), 4)) : Json();
 }
 
-Json rounded_or_null(std::optional<double> value) {
-  return value ? Json(rounded(*value, 4)) : Json();
-}
-
 class Writer {
  public:
   Writer(const trace::Analysis& analysis, const TraceView& view) : m_analysis(analysis), m_view(view) {}
@@ -92,8 +88,8 @@ class Writer {
     Json json = timed(op.name, op.calls);
     set(json, "shapes", op.shapes);
     set(json, "dtype", op.cost.dtype);
-    json["tflops_per_s"] = rounded_or_null(rate(op.cost.flops, op.calls, 1e12));
-    json["gb_per_s"] = rounded_or_null(rate(op.cost.bytes, op.calls, 1e9));
+    json["tflops_per_s"] = rounded_or_null(rate(op.cost.flops, op.calls, 1e12), 4);
+    json["gb_per_s"] = rounded_or_null(rate(op.cost.bytes, op.calls, 1e9), 4);
     return json;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/csv_writer.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "tools/traces/answer.hpp"
 #include "tools/traces/entries.hpp"
@@ -92,7 +93,7 @@ Json top_kernels(const std::vector<NameTotal>& totals, std::size_t top_k) {
 
 /// "x.pt.trace_clamped_50.0_80.0.trace.json.gz"; a file in a subfolder gets that in front.
 std::string clamped_name(fs::path file, const trace::Window& window) {
-  if (file.extension() == ".gz" || file.extension() == ".zst") file.replace_extension();
+  file = unpacked_name(std::move(file));
   if (file.extension() == ".json") file.replace_extension();
   std::string name = file.string();
   std::ranges::replace(name, '/', '_');
@@ -191,7 +192,7 @@ Json run_gap_analysis(const fs::path& trace_dir, const fs::path& output, const G
       total_by_name(folder, files, settings.filter, {settings.window, k_gaps_in_file}, work);
   if (files.empty())
     totals.errors.push_back(folder.string() + ": no Chrome trace is in this folder or below it");
-  const fs::path out = fs::absolute(output / "gap_analysis").lexically_normal();
+  const fs::path out = normal_path(output / "gap_analysis");
   Json answer{{"num_ranks", totals.by_rank.size()},
               {"total_duration_us", total_us(totals.merged)},
               {"top_kernels", top_kernels(totals.merged, settings.top_k)},

@@ -53,8 +53,7 @@ std::string render_gap_analysis(const Json& answer, const Style& style) {
     text += style.paint("Time by name", Colour::bold) + "\n" + table.render(style) + "\n" +
             printable("Wrote " + answer.at("csv_file").get<std::string>() + "\n");
   }
-  for (const Json& error : answer.at("errors"))
-    text += style.paint("error: ", Colour::red) + printable(error.get<std::string>()) + "\n";
+  for (const Json& error : answer.at("errors")) text += style.error(error.get<std::string>());
   return text + style.wrap(answer.value("warning", ""));
 }
 

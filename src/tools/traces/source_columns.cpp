@@ -5,6 +5,7 @@
 
 #include "base/hash.hpp"
 #include "base/names.hpp"
+#include "base/paths.hpp"
 #include "base/process.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
@@ -28,10 +29,6 @@ constexpr Upstream k_upstreams[] = {
     {"vllm", "https://github.com/vllm-project/vllm", "triton_jit hip_cpp unknown"},
 };
 
-bool is_blit(std::string_view name) {
-  return name.starts_with("__amd_rocclr_") || name.starts_with("MEMORY_COPY_");
-}
-
 std::string_view kind_of(std::string_view name) {
   const auto has = [&](std::string_view part) { return contains(name, part); };
   if (name.starts_with("execute_context") || name.starts_with("## Call")) return "annotation";
@@ -41,14 +38,14 @@ std::string_view kind_of(std::string_view name) {
   if (name.starts_with("_ZN7ck_tile") || has("ck_tile::")) return "ck_tile";
   if (has("void at::native::")) return "aten_native";
   if (has("triton_") && contains(name.substr(name.find("triton_") + 7), "_fused_")) return "inductor";
-  if (is_blit(name) || (name.starts_with("void ") && has(".kd"))) return "hip_cpp";
+  if (trace::is_runtime_kernel(name) || (name.starts_with("void ") && has(".kd"))) return "hip_cpp";
   return name.ends_with(".kd") ? "triton_jit" : "unknown";
 }
 
 /// pinyon's kinds, in Magpie's spelling where it has one.
 std::string_view category_of(std::string_view name) {
   if (kind_of(name) == "annotation") return "annotation";
-  if (is_blit(name)) return "blit";
+  if (trace::is_runtime_kernel(name)) return "blit";
   const std::string_view kind = trace::kernel_kind(demangle(name));
   constexpr std::pair<std::string_view, std::string_view> k_spellings[] = {
       {"normalization", "layernorm"}, {"reduction", "reduce"}, {"routing", "router"}, {"other", "unknown"}};
@@ -64,14 +61,12 @@ std::string_view why_sourceless(std::string_view name) {
     return "not_a_kernel";
   if (kind_of(name) == "tensile_gemm") return "generated_by_tensile";
   if (kind_of(name) == "inductor") return "generated_by_inductor";
-  return is_blit(name) ? "part_of_the_runtime" : "";
+  return trace::is_runtime_kernel(name) ? "part_of_the_runtime" : "";
 }
 
 fs::path expanded(const std::string& path) {
-  const std::string home = environment_variable("HOME").value_or("~");
   std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(path.starts_with("~/") ? home + path.substr(1) : path, ignored),
-                              ignored);
+  return fs::weakly_canonical(normal_path(with_home(path)), ignored);
 }
 
 /// Returns what went wrong, if anything. An interrupted clone never appears under the final name.

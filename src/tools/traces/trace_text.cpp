@@ -121,8 +121,8 @@ std::string trace_text(const Json& answer, const Style& style) {
 
   std::string text = style.wrap(answer.at("summary").get<std::string>());
   for (const Json& warning : rows("warnings")) {
-    text += style.paint("warning: ", Colour::yellow) +
-            printable(fmt::format("{} ({}): {}\n", warning.at("name").get<std::string>(),
+    text +=
+        style.warning(fmt::format("{} ({}): {}", warning.at("name").get<std::string>(),
                                   to_text(warning.at("count")), warning.at("message").get<std::string>()));
   }
   text += section("Timeline", timeline_rows(rows("ranks")),

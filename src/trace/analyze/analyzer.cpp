@@ -1,5 +1,7 @@
 #include "trace/analyze/analyzer.hpp"
 
+#include <map>
+
 #include "trace/analyze/slices.hpp"
 #include "trace/parallel.hpp"
 
@@ -15,6 +17,7 @@ Rank measure_rank(const Scene& scene) {
   TimelineSum whole;
   std::vector<TimelineSum> devices;
   std::vector<std::uint32_t> device_of_track(trace.tracks.size(), k_none);
+  std::map<std::string_view, std::uint32_t> device_of_pid;
   for (const GpuItem& item : scene.gpu().items) {
     if (item.is_kernel && scene.counts(item.row)) {
       rank.kernels.add(item.end - item.start);
@@ -27,8 +30,7 @@ Rank measure_rank(const Scene& scene) {
     std::uint32_t& device = device_of_track[track];
     if (device == k_none) {
       const std::string& pid = trace.tracks[track].pid;
-      device = static_cast<std::uint32_t>(std::ranges::find(rank.devices, pid, &DeviceTimeline::id) -
-                                          rank.devices.begin());
+      device = device_of_pid.try_emplace(pid, static_cast<std::uint32_t>(devices.size())).first->second;
       if (device == devices.size()) {
         rank.devices.push_back({pid, trace.device_name(track)});
         devices.emplace_back();
@@ -39,10 +41,6 @@ Rank measure_rank(const Scene& scene) {
   }
   rank.timeline = whole.result();
   for (std::size_t i = 0; i < devices.size(); ++i) rank.devices[i].timeline = *devices[i].result();
-  if (!rank.devices.empty()) {
-    const auto found = std::ranges::find(trace.devices, rank.devices.front().name, &Device::name);
-    if (found != trace.devices.end()) rank.properties = *found;
-  }
   return rank;
 }
 

@@ -37,13 +37,45 @@ struct Finding {
   Row during = k_none;
 };
 
+/// The host's threads that may have an event during a wait, for waits that come in time order.
+class LiveThreads {
+ public:
+  struct Thread {
+    std::uint32_t track = 0;
+    TimeRange life;
+  };
+
+  explicit LiveThreads(const Scene& scene) {
+    for (std::uint32_t track = 0; track < scene.trace.tracks.size(); ++track) {
+      const std::span<const Row> rows = scene.host().thread(track);
+      if (rows.empty()) continue;
+      TimeRange life{scene.events.start[rows.front()], scene.events.end(rows.front())};
+      for (const Row row : rows) life.end = std::max(life.end, scene.events.end(row));
+      m_coming.push_back({track, life});
+    }
+    std::ranges::sort(m_coming, std::greater(), [](const Thread& thread) { return thread.life.begin; });
+  }
+
+  const std::vector<Thread>& during(TimeRange wait) {
+    for (; !m_coming.empty() && m_coming.back().life.begin <= wait.end; m_coming.pop_back())
+      m_live.push_back(m_coming.back());
+    std::erase_if(m_live, [&](const Thread& thread) { return thread.life.end < wait.begin; });
+    return m_live;
+  }
+
+ private:
+  std::vector<Thread> m_coming;
+  std::vector<Thread> m_live;
+};
+
 class Detective {
  public:
   explicit Detective(const Scene& scene) : m_scene(scene), m_events(scene.events) {
     for (const Label& label : scene.trace.labels) m_calls.push_back(call_of(label));
   }
 
-  Finding explain(TimeRange gap, const GpuItem& previous, const GpuItem& next) const {
+  /// Gaps must come in time order.
+  Finding explain(TimeRange gap, const GpuItem& previous, const GpuItem& next) {
     const Row launch = next.launch;
     if (launch == k_none)
       return {Cause::unknown, gap.end - gap.begin >= k_long_gap ? activity(gap, k_none) : k_none};
@@ -130,14 +162,16 @@ class Detective {
   }
 
   /// On the launching thread, else on the thread whose event fits the wait most closely.
-  Row activity(TimeRange wait, std::uint32_t track) const {
+  Row activity(TimeRange wait, std::uint32_t track) {
     Row found = track == k_none ? k_none : activity_on(wait, track);
     if (found != k_none || wait.end - wait.begin < k_long_gap) return found;
-    for (std::uint32_t other = 0; other < m_scene.trace.tracks.size(); ++other) {
-      const Row row = activity_on(wait, other);
+    if (!m_threads) m_threads.emplace(m_scene);
+    const auto fit = [&](Row row) { return std::pair(m_events.duration[row], m_events.track[row]); };
+    for (const LiveThreads::Thread& other : m_threads->during(wait)) {
+      const Row row = activity_on(wait, other.track);
       // Python frames of other threads are mostly those of idle helpers.
       if (row == k_none || m_scene.trace.role(row) == Role::python) continue;
-      if (found == k_none || m_events.duration[row] < m_events.duration[found]) found = row;
+      if (found == k_none || fit(row) < fit(found)) found = row;
     }
     return found;
   }
@@ -145,6 +179,7 @@ class Detective {
   const Scene& m_scene;
   const Events& m_events;
   std::vector<Call> m_calls;
+  std::optional<LiveThreads> m_threads;
 };
 
 /// A gap before its names are looked up.
@@ -173,7 +208,7 @@ std::string_view name_of(Cause cause) {
 }
 
 void GapTotals::add(const Scene& scene, Rank& rank) {
-  const Detective detective(scene);
+  Detective detective(scene);
   const std::vector<Label>& labels = scene.trace.labels;
   std::vector<Sighting> sightings;
   std::vector<std::array<Tally, k_causes>> stalls(labels.size() + 1);  // the last is for no label

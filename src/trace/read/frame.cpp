@@ -12,15 +12,12 @@ namespace {
 void store(std::string_view key, std::string_view value, Trace& trace) {
   if (key == "distributedInfo") {
     trace.rank = json_integer(json_member(value, "rank"));
-    trace.world_size = json_integer(json_member(value, "world_size"));
   } else if (key == "deviceProperties") {
     trace.devices.clear();
     for (const std::string_view item : json_items(value)) {
       const auto position = static_cast<std::int64_t>(trace.devices.size());
       trace.devices.push_back({.id = json_integer(json_member(item, "id")).value_or(position),
                                .name = json_text(json_member(item, "name")),
-                               .compute_major = json_integer(json_member(item, "computeMajor")),
-                               .compute_minor = json_integer(json_member(item, "computeMinor")),
                                .multiprocessors = json_integer(json_member(item, "numSms"))});
     }
   }

@@ -41,27 +41,18 @@ KernelSource resolve(const Symbols& symbols, const SourceIndex& index) {
 
 /// A test that names the kernel, or else one that is named after its file.
 std::optional<RepoFile> test_of(const Symbol& definition, const SourceIndex& index) {
-  static const RE2 padding(R"(^_+|^test_|_test$|_kernels?$)");
-  const auto topic = [](const RepoFile& file) {
-    std::string stem = file.path.stem().string();
-    RE2::GlobalReplace(&stem, padding, "");
-    return stem;
+  const std::string topic = topic_of(definition.file);
+  const auto in_its_repo = [&](const auto& tests, const std::string& key) {
+    std::vector<RepoFile> files;
+    if (const auto found = tests.find(key); found != tests.end()) files = found->second;
+    std::erase_if(files, [&](const RepoFile& test) { return test.repo != definition.file.repo; });
+    return files;
   };
-  const auto mentions = index.mentions.find(definition.name);
-  std::optional<RepoFile> best;
-  int best_score = 0;
-  for (const RepoFile& test : index.tests) {
-    if (test.repo != definition.file.repo) continue;
-    const bool names_it = mentions != index.mentions.end() && std::ranges::count(mentions->second, test) > 0;
-    const bool same_topic =
-        contains(test.path.stem().string(), "test") && topic(test) == topic(definition.file);
-    const int score = (names_it ? 2 : 0) + (same_topic ? 1 : 0);
-    if (score > best_score) {
-      best = test;
-      best_score = score;
-    }
-  }
-  return best;
+  const std::vector<RepoFile> naming = in_its_repo(index.mentions, definition.name);
+  const std::vector<RepoFile> on_topic = in_its_repo(index.tests_by_topic, topic);
+  if (const auto both = std::ranges::find_first_of(naming, on_topic); both != naming.end()) return *both;
+  if (!naming.empty()) return naming.front();
+  return on_topic.empty() ? std::nullopt : std::optional(on_topic.front());
 }
 
 /// The groups of the pattern's only match; empty if it has none, or several.
@@ -73,21 +64,24 @@ std::optional<std::pair<std::string, std::string>> only_match(const std::string&
   return groups;
 }
 
-void read_test(const fs::path& repo, KernelSource& source) {
+/// What a test says of the kernels that it tests.
+KernelSource read_test(const fs::path& repo, const RepoFile& test) {
   static const RE2 reference(
       R"(\n(def) (_?(?:ref|reference|torch|naive|baseline)_\w+|run_torch\w*|[a-su-z_]\w*_(?:ref|reference|torch))\()");
   static const RE2 triton_import(R"(\nfrom (\w[\w.]*\.triton\.[\w.]+) import \(?\s*(\w+))");
-  if (!source.test || source.test->path.extension() != ".py") return;
-  const std::string text = "\n" + read_text_file(repo / source.test->path);
+  KernelSource source;
+  if (test.path.extension() != ".py") return source;
+  const std::string text = "\n" + source_text(repo / test.path);
   source.test_uses_pytest =
       contains(text, "def test") && (contains(text, "pytest") || !contains(text, "argparse"));
-  if (const auto match = only_match(text, reference)) source.baseline = {*source.test, match->second};
-  if (auto match = only_match(text, triton_import); match && !source.triton_twin) {
+  if (const auto match = only_match(text, reference)) source.baseline = {test, match->second};
+  if (auto match = only_match(text, triton_import)) {
     std::ranges::replace(match->first, '.', '/');
-    const RepoFile file{source.test->repo, match->first + ".py"};
+    const RepoFile file{test.repo, match->first + ".py"};
     if (std::error_code ignored; fs::is_regular_file(repo / file.path, ignored))
       source.triton_twin = {file, match->second};
   }
+  return source;
 }
 
 }  // namespace
@@ -104,12 +98,18 @@ std::vector<KernelSource> find_sources(const std::vector<std::string>& kernels,
   const SourceIndex index = index_sources(repos, identifiers, work);
 
   std::vector<KernelSource> sources;
+  std::map<std::pair<std::size_t, fs::path>, KernelSource> by_test;
   for (const Symbols& each : symbols) {
     KernelSource& source = sources.emplace_back(resolve(each, index));
     if (!source.definition) continue;
     if (source.is_triton) source.triton_twin = source.definition;
     source.test = test_of(*source.definition, index);
-    read_test(repos[source.definition->file.repo], source);
+    if (!source.test) continue;
+    const auto [entry, is_new] = by_test.try_emplace({source.test->repo, source.test->path});
+    if (is_new) entry->second = read_test(repos[source.test->repo], *source.test);
+    source.test_uses_pytest = entry->second.test_uses_pytest;
+    source.baseline = entry->second.baseline;
+    if (!source.triton_twin) source.triton_twin = entry->second.triton_twin;
   }
   return sources;
 }

@@ -74,17 +74,20 @@ std::optional<Definition> native_definition(std::string_view before, std::string
                                                                               : Definition::native_other;
 }
 
-/// Given the text up to a place, the outermost named namespace that is still open there.
-std::string open_namespace(std::string_view text) {
+/// The outermost named namespaces, by where their bodies end: each with where its body starts.
+std::map<std::size_t, std::pair<std::size_t, std::string>> namespaces_in(std::string_view text) {
   static const RE2 opening(R"(\bnamespace\s+(\w+)[\w:\s]*\{)");
+  std::map<std::size_t, std::pair<std::size_t, std::string>> bodies;
   re2::StringPiece rest(text.data(), text.size());
   for (std::string name; RE2::FindAndConsume(&rest, opening, &name);) {
-    int depth = 1;
-    for (std::size_t at = 0; at < rest.size() && depth > 0; ++at)
-      depth += rest[at] == '{' ? 1 : rest[at] == '}' ? -1 : 0;
-    if (depth > 0) return name;
+    std::size_t size = 0;
+    for (int depth = 1; size < rest.size() && depth > 0; ++size)
+      depth += rest[size] == '{' ? 1 : rest[size] == '}' ? -1 : 0;
+    const std::size_t start = text.size() - rest.size();
+    bodies[start + size] = {start, name};
+    rest.remove_prefix(size);
   }
-  return "";
+  return bodies;
 }
 
 struct Hit {
@@ -97,6 +100,12 @@ struct Hit {
 
 std::set<Hit> scan(std::string_view text, bool python, const std::unordered_set<std::string_view>& wanted) {
   std::set<Hit> hits;
+  std::optional<decltype(namespaces_in(text))> bodies;
+  const auto scope_at = [&](std::size_t at) {
+    if (!bodies) bodies = namespaces_in(text);
+    const auto body = bodies->upper_bound(at);
+    return body != bodies->end() && body->second.first <= at ? body->second.second : "";
+  };
   for (std::size_t at = 0; at < text.size();) {
     const std::string_view word = identifier_at(text, at);
     if (!word.empty() && wanted.contains(word)) {
@@ -104,8 +113,7 @@ std::set<Hit> scan(std::string_view text, bool python, const std::unordered_set<
       const std::optional<Definition> definition =
           python ? python_definition(before)
                  : native_definition(before, text.substr(at + word.size(), 4 * k_context));
-      hits.insert(
-          {std::string(word), definition, definition && !python ? open_namespace(text.substr(0, at)) : ""});
+      hits.insert({std::string(word), definition, definition && !python ? scope_at(at) : ""});
     }
     at += word.size() + 1;
   }
@@ -113,6 +121,21 @@ std::set<Hit> scan(std::string_view text, bool python, const std::unordered_set<
 }
 
 }  // namespace
+
+std::string topic_of(const RepoFile& file) {
+  static const RE2 padding(R"(^_+|^test_|_test$|_kernels?$)");
+  std::string stem = file.path.stem().string();
+  RE2::GlobalReplace(&stem, padding, "");
+  return stem;
+}
+
+std::string source_text(const fs::path& file) {
+  try {
+    return read_text_file(file, k_largest_source);
+  } catch (const Error&) {
+    return "";
+  }
+}
 
 SourceIndex index_sources(const std::vector<fs::path>& repos,
                           const std::set<std::string, std::less<>>& identifiers, const Work& work) {
@@ -122,18 +145,15 @@ SourceIndex index_sources(const std::vector<fs::path>& repos,
   std::vector<std::set<Hit>> hits(files.size());
   run_in_parallel(files.size(), useful_threads(), [&](std::size_t i) {
     work.check();
-    try {
-      const std::string text = read_text_file(repos[files[i].repo] / files[i].path, k_largest_source);
-      hits[i] = scan(text, files[i].path.extension() == ".py", wanted);
-    } catch (const Error&) {
-      // Too large to be written by hand, or not readable: its kernels stay unresolved.
-    }
+    hits[i] =
+        scan(source_text(repos[files[i].repo] / files[i].path), files[i].path.extension() == ".py", wanted);
   });
 
   SourceIndex index;
   for (std::size_t i = 0; i < files.size(); ++i) {
     const bool test = is_test(files[i].path);
-    if (test) index.tests.push_back(files[i]);
+    if (test && contains(files[i].path.stem().string(), "test"))
+      index.tests_by_topic[topic_of(files[i])].push_back(files[i]);
     for (const Hit& hit : hits[i]) {
       if (test) {
         index.mentions[hit.identifier].push_back(files[i]);

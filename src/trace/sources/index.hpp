@@ -29,8 +29,14 @@ struct DefinitionSite {
 struct SourceIndex {
   std::map<std::pair<std::string, Definition>, std::vector<DefinitionSite>> definitions;
   std::map<std::string, std::vector<RepoFile>> mentions;  ///< In tests.
-  std::vector<RepoFile> tests;
+  std::map<std::string, std::vector<RepoFile>> tests_by_topic;
 };
+
+/// "softmax" of softmax_kernel.cu and of test_softmax.py.
+std::string topic_of(const RepoFile& file);
+
+/// Empty if the file is not readable, or too large to be written by hand.
+std::string source_text(const fs::path& file);
 
 /// Reads every C++, CUDA, HIP and Python file once. Lists are in order of path.
 SourceIndex index_sources(const std::vector<fs::path>& repos,

@@ -360,7 +360,7 @@ def accordo(words):
         print(json.dumps({"error": f"Unexpected error: {error}"}))
         sys.exit(1)
     difference = abs(expected - seen)
-    mismatches = [{"arg_name": "out", "max_difference": difference}] if difference > float(args.atol) else []
+    mismatches = [] if difference <= float(args.atol) else [{"arg_name": "out", "max_difference": difference}]
     arrays = int(args.kernel_name == "scale")
     print(
         json.dumps(

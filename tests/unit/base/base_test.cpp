@@ -41,6 +41,27 @@ TEST(Json, RefusesDeepNesting) {
   EXPECT_EQ(parse_json("\"" + std::string(1000, '[') + "\"", "in").get<std::string>().size(), 1000U);
 }
 
+TEST(Json, IsReadAsTheLibraryReadsIt) {
+  std::string text = R"({"k3": 1, "list": [[], {}, [1, -2, 2.5, true, null, {"a": "b"}]])";
+  for (int i = 0; i < 300; ++i) text += ", \"k" + std::to_string(i % 100) + "\": [" + std::to_string(i) + "]";
+  text += "}";
+  EXPECT_EQ(to_text(parse_json(text, "f")), Json::parse(text).dump());
+}
+
+TEST(Json, MendsWhatPythonWritesOutsideStringsAlone) {
+  const char* text = R"({"a: NaN\"": NaN, "b":[-Infinity,-1]})";
+  EXPECT_EQ(mend_non_finite(text), R"({"a: NaN\"": null, "b":[null,-1]})");
+  EXPECT_EQ(mend_non_finite(text, NonFinite::as_text), R"({"a: NaN\"": "nan", "b":["-infinity",-1]})");
+}
+
+TEST(Shell, LeavesOnlyAShellsScriptUnexpanded) {
+  const auto last = [](const char* line) { return expand_variables(split_words(line), {{"N", "4"}}).back(); };
+  for (const char* line : {"sh -c '$N'", "perf stat /bin/bash -e -o pipefail -c '$N'", "bash -lc '$N'"})
+    EXPECT_EQ(last(line), "$N") << line;
+  for (const char* line : {"./flash -n '$N'", "./flash -c '${N}'", "bash -x '$N'", "sh -c true '$N'"})
+    EXPECT_EQ(last(line), "4") << line;
+}
+
 TEST(Shell, SplitsAsAShellWould) {
   setenv("PINYON_TEST_WORDS", "a b", 1);
   EXPECT_THAT(

@@ -66,7 +66,8 @@ TEST(Figures, BlameAClientThatWasBusyOrLate) {
 }
 
 TEST(Secrets, AreToldFromSettings) {
-  for (const char* name : {"HF_TOKEN", "--api-key", "AWS_SECRET_ACCESS_KEY", "token"})
+  for (const char* name : {"HF_TOKEN", "--api-key", "AWS_SECRET_ACCESS_KEY", "token", "HF_TOKEN_2",
+                           "GITHUB_PAT", "CI_JOB_JWT", "PGPASSWORD"})
     EXPECT_TRUE(names_a_secret(name)) << name;
   for (const char* name :
        {"MAX_NUM_BATCHED_TOKENS", "HF_TOKEN_PATH", "--eos-token", "MONKEY", "KV_BYTES_PER_TOKEN"})
