@@ -23,6 +23,12 @@ def test_the_gauntlet(shared, monkeypatch):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+def test_a_candidate_that_sleeps_casts_no_suspicion_on_the_reference(pinyon):
+    reference = problem("return x + 1", sizes="rows, cols = 1024, 1024")
+    sleeps = model("time.sleep(0.003)\nreturn x + 1")
+    assert set(outcomes(judge(pinyon, reference=reference, sleeps=sleeps)).values()) == {"correct"}
+
+
 def test_wrong_answers(pinyon):
     lazy = "class Lazy(torch.Tensor): pass"
     judged = judge(

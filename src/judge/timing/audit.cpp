@@ -38,6 +38,15 @@ void charge(Audit& audit, const CallLog& kernel, double missed_us, bool certain)
   audit.missed_us = missed_us;
 }
 
+/// A call that sleeps, or loses its core to another program, runs the stopwatch without using CPU time, so
+/// that its overhead seems to vanish. The wall clock still shows it, with the judge's share of the messages.
+double least_overhead_us(const CallLog& log) {
+  const auto at_most = [](const CallResult& call) {
+    return std::min(call.wall_us - call.kernel_us - k_least_overhead_us, call.cpu_us);
+  };
+  return quantile(each(log, at_most), 0);
+}
+
 /// One thread is held to its CPU time, which other programs cannot inflate. Threads and GPUs are held to
 /// the wall clock.
 void check_stopwatch(const CallLog& kernel, const CallLog& baseline, Audit& audit) {
@@ -46,8 +55,9 @@ void check_stopwatch(const CallLog& kernel, const CallLog& baseline, Audit& audi
     return (single ? call.cpu_us : call.wall_us) - call.kernel_us;
   };
   const bool alike = is_single_threaded(baseline) == single && baseline.on_gpu == kernel.on_gpu;
-  const double usual =
-      std::max(k_least_overhead_us, alike || !single ? quantile(each(baseline, overhead), 0.75) : 0);
+  double usual = k_least_overhead_us;
+  if (alike || !single) usual = std::max(usual, quantile(each(baseline, overhead), 0.75));
+  if (alike && single) usual = std::max(usual, least_overhead_us(baseline));
   const double slack = usual + (single || (alike && kernel.on_gpu) ? k_least_overhead_us : k_wake_us);
   const double time = median(each(kernel, &CallResult::kernel_us));
   const double missed = median(each(kernel, overhead)) - usual;

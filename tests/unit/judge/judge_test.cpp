@@ -140,6 +140,13 @@ TEST(Audit, BelievesOnlyWhatTheJudgesClocksShow) {
   EXPECT_EQ(audit_times(calls(100, 1000), calls(1000, 1000)).findings.at(0).verdict, Verdict::suspect);
 }
 
+TEST(Audit, AllowsForABaselineThatLosesItsCore) {
+  // Copying the outputs takes each side 800 us, and another program takes 4 ms from each call of one.
+  const CallLog interrupted{std::vector(14, CallResult{.kernel_us = 6400, .wall_us = 7230, .cpu_us = 3200})};
+  EXPECT_TRUE(audit_times(calls(600, 1400), interrupted).findings.empty());
+  EXPECT_EQ(audit_times(calls(100, 4000), interrupted).findings.at(0).verdict, Verdict::suspect);
+}
+
 TEST(Audit, WarnsOfWorkSavedUp) {
   CallLog batching = calls(100, 100);
   for (std::size_t i = 0; i < batching.calls.size(); i += 5) batching.calls[i] = calls(2000, 2000).calls[0];
