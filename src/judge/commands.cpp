@@ -47,6 +47,16 @@ bool same_test(const Kernel& a, const Kernel& b) {
   return a.test == b.test && a.folder == b.folder;
 }
 
+/// The shell, the loader or Python says that something is missing, so the test tells nothing of the kernel.
+bool could_not_start(const ProcessResult& result) {
+  const std::string said = result.last_words();
+  const auto was_said = [&](const char* words) { return contains(said, words); };
+  const auto signs = {"not found", "No such file or directory", "Permission denied"};
+  return said.starts_with("ModuleNotFoundError:") || was_said(": No module named ") ||
+         was_said(": can't open file '") ||
+         ((result.code == 126 || result.code == 127) && std::ranges::any_of(signs, was_said));
+}
+
 /// The timer failed, on a test that passes without it.
 struct TimerFailure : std::exception {};
 
@@ -225,14 +235,15 @@ std::optional<Seconds> CommandRunner::test(std::size_t index, bool timed) {
       m_judgement.kernels[index].add(lost("The test command " + shown(argv)));
       return std::nullopt;
     }
-    const bool failed = result.ending == Ending::exited;
+    const bool exited = result.ending == Ending::exited;
+    const bool failed = exited && !could_not_start(result);
     m_judgement.kernels[index].add(
         {failed ? Verdict::wrong : Verdict::error,
          result.ending == Ending::timed_out ? "timeout" : "testcase",
          fmt::format("The test command {} {}{}.{}{}", shown(argv), result.cause,
                      timed ? " when it was run again" : "", sandbox_hint(spec.sandbox, result),
                      telling_lines(result, spec.log)),
-         failed ? "fails its test" : "its test " + result.cause});
+         failed ? "fails its test" : "its test " + (exited ? "could not start" : result.cause)});
     return std::nullopt;
   }
   ++m_judgement.kernels[index].checked_calls;

@@ -76,6 +76,23 @@ def test_failures_are_never_success(pinyon):
     assert "no kernel is correct" in compared["summary"]
 
 
+def test_a_test_that_cannot_start_does_not_make_its_kernel_wrong(pinyon):
+    pinyon.write("not_executable", "true")
+    verdicts = {
+        "true && ./missing": "error",
+        "true && ./not_executable": "error",
+        "python3 -c 'import no_such_package'": "error",
+        "python3 -m no_such_package": "error",
+        "python3 missing.py": "error",
+        "echo 127 values differ >&2; exit 127": "wrong",
+        "echo expected value not found >&2; exit 1": "wrong",
+        "python3 -c 'assert 1 == 2'": "wrong",
+    }
+    file = config(pinyon, *({"testcase_command": command} for command in verdicts))
+    judged = pinyon.json("analyze", "-k", file, code=1)["judgement"]
+    assert dict(zip(verdicts, (each["verdict"] for each in judged), strict=True)) == verdicts
+
+
 def test_command_forms_and_variables(pinyon):
     pinyon.write("bin/mine", '#!/bin/sh\nprintf \'%s|\' "$@" "$WHO" >> said').chmod(0o755)
     pinyon.write(
