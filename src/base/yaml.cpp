@@ -118,6 +118,13 @@ void emit(YAML::Emitter& out, const Json& value) {
   }
 }
 
+std::string_view likely_fault(std::string_view text) {
+  if (contains(text, "\n\t")) return "indentation (spaces, never tabs)";
+  if (contains(text, "\u00A0")) return "spaces (the file has no-break ones, as copied from a web page)";
+  if (text.starts_with("```")) return "Markdown fence (remove it)";
+  return "indentation, brackets and quotes";
+}
+
 }  // namespace
 
 Yaml::Yaml() : m_node(std::make_shared<Node>()) {}
@@ -130,10 +137,8 @@ Yaml Yaml::parse(const std::string& text, const std::string& origin) {
   try {
     return Yaml(TreeCopier(origin).copy(YAML::Load(text), "", 1, 0));
   } catch (const YAML::Exception& error) {
-    const bool has_tabs = contains(text, "\n\t");
     throw bad_input("{}:{}: not valid YAML: {}; check the {} on and above this line", origin,
-                    error.mark.line + 1, error.msg,
-                    has_tabs ? "indentation (spaces, never tabs)" : "indentation, brackets and quotes");
+                    error.mark.line + 1, error.msg, likely_fault(text));
   }
 }
 

@@ -130,6 +130,13 @@ TEST(Yaml, NamesTheLineOfAFault) {
               ThrowsMessage<Error>(HasSubstr("p.yaml:2: 'shpae' must be a number")));
 }
 
+TEST(Yaml, NamesWhatPastingBroughtAlong) {
+  const auto fails_with = [](const char* words) { return ThrowsMessage<Error>(HasSubstr(words)); };
+  EXPECT_THAT([] { Yaml::parse("a:\u00A0x\nb: 1\n", "p"); }, fails_with("no-break"));
+  EXPECT_THAT([] { Yaml::parse("```yaml\na: 1\n```\n", "p"); }, fails_with("Markdown fence"));
+  EXPECT_THAT([] { Yaml::parse("a:\n\tb: 1\n", "p"); }, fails_with("never tabs"));
+}
+
 TEST(Yaml, MergesAnchorsAndBoundsThem) {
   EXPECT_EQ(Yaml::parse("a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}", "p")["b"].to_json(),
             (Json{{"y", 3}, {"x", 1}}));
