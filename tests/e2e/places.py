@@ -104,7 +104,11 @@ class Podman:
             "CONTAINERS_CONF": str(folder / "containers.conf"),
             "CONTAINERS_STORAGE_CONF": str(folder / "storage.conf"),
         }
-        self("import", archive, IMAGE)
+        for words in (["import", archive, IMAGE], ["run", "--rm", "--network=none", IMAGE, "true"]):
+            done = subprocess.run(["podman", *words], env=os.environ | self.env, capture_output=True, text=True)
+            if done.returncode:
+                shutil.rmtree(self.run_root, ignore_errors=True)
+                pytest.skip(f"Podman cannot run containers here, as inside another: {done.stderr.strip()}")
 
     def __call__(self, *words):
         return subprocess.check_output(["podman", *words], env={**os.environ, **self.env}, text=True)

@@ -39,7 +39,8 @@ extern "C" __global__ void light(float* p) { p[threadIdx.x] = 1; }
         ),
     ],
 )
-def test_real_compilers_remarks(pinyon, command, spills, suffix):
+def test_real_compilers_remarks(pinyon, monkeypatch, command, spills, suffix):
+    monkeypatch.setenv("HIP_PLATFORM", "amd")  # or hipcc turns to any nvcc that it finds
     words = command.split()
     if not shutil.which(words[0]):
         pytest.skip(f"{words[0]} is not installed")

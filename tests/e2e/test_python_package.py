@@ -18,7 +18,8 @@ def installed(tmp_path_factory):
     """The bin folder of a new environment that holds both packages."""
     folder = tmp_path_factory.mktemp("wheel")
     # With the release build's compiler and depth of folder, ccache has every object already.
-    build = ["wheel", "--quiet", "--no-deps", "--no-build-isolation", "-w", folder, "-Cbuild-dir=build/wheel"]
+    build = ["wheel", "--quiet", "--no-deps", "--no-build-isolation", "-w", folder]
+    build += ["--config-settings", "build-dir=build/wheel"]
     pip = [sys.executable, "-m", "pip"]
     subprocess.run([*pip, *build, ROOT, ROOT / "compat"], env={**os.environ, "CXX": "c++"}, check=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "env"], check=True)

@@ -42,6 +42,14 @@ Sandbox sandbox_for_compiling(const Kernel& kernel, const Toolchain& toolchain, 
   return sandbox;
 }
 
+std::vector<fs::path> installed_compilers() {
+  std::vector<fs::path> paths;
+  for (const char* name : {"c++", "nvcc", "hipcc"}) {
+    if (const auto compiler = find_program(name)) add_paths(paths, installation_of(*compiler));
+  }
+  return paths;
+}
+
 std::string sandbox_hint(const Sandbox& sandbox, const ProcessResult& result) {
   const auto was_said = [&](const char* words) {
     return contains(result.err, words) || contains(result.out, words);

@@ -4,6 +4,7 @@
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "judge/compile/reach.hpp"
 #include "judge/python/fork_server.hpp"
 
 namespace pinyon::judge {
@@ -77,8 +78,8 @@ Sandbox python_sandbox(const Job& job, const Kernel& kernel, const fs::path& sou
   for (fs::path above = folder_of(problem); above != above.parent_path(); above = above.parent_path()) {
     if (above.filename() == "definitions") sandbox.readable.push_back(above.parent_path() / "workloads");
   }
-  const std::vector<fs::path>& libraries = job.python->server->library_folders();
-  sandbox.readable.insert(sandbox.readable.end(), libraries.begin(), libraries.end());
+  for (const std::vector<fs::path>& folders : {job.python->server->library_folders(), installed_compilers()})
+    sandbox.readable.insert(sandbox.readable.end(), folders.begin(), folders.end());
   sandbox.readable.insert(sandbox.readable.end(),
                           {folder_of(problem), folder_of(source), kernel.folder, source});
   const std::string text = fs::is_regular_file(source) ? read_file(source) : source.string();
