@@ -4,6 +4,8 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit 1
 # Packages are installed uncompiled, since few of their modules are used; those few must not compile each time.
 unset PYTHONDONTWRITEBYTECODE
+# Without a locale Python sets one for its children, and ccache would share nothing with the wheel's build.
+export LANG=${LANG:-C.UTF-8}
 
 # need_packages GROUP: installs the packages of scripts/packages/GROUP.txt on Debian 12. Elsewhere it
 # names them, and lets the work go on in case they are there under other names.
