@@ -23,6 +23,12 @@ if(CCACHE)
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
 
+if(SKBUILD) # pip shows this only if the build fails
+  file(STRINGS scripts/packages/build.txt packages REGEX "^[^#]")
+  list(JOIN packages " " packages)
+  message(NOTICE "If something is not found below, install these, as Debian names them:\n  apt-get install ${packages}")
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
