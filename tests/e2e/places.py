@@ -105,7 +105,9 @@ class Podman:
             "CONTAINERS_STORAGE_CONF": str(folder / "storage.conf"),
         }
         for words in (["import", archive, IMAGE], ["run", "--rm", "--network=none", IMAGE, "true"]):
-            done = subprocess.run(["podman", *words], env=os.environ | self.env, capture_output=True, text=True)
+            done = subprocess.run(
+                ["podman", *words], env=os.environ | self.env, capture_output=True, text=True
+            )
             if done.returncode:
                 shutil.rmtree(self.run_root, ignore_errors=True)
                 pytest.skip(f"Podman cannot run containers here, as inside another: {done.stderr.strip()}")

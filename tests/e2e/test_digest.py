@@ -367,5 +367,13 @@ def test_a_server_sees_a_change_in_the_files_beside_a_report(pinyon):
 
 
 def test_a_compilers_trace_may_name_a_function_kernel(pinyon):
-    event = {"ph": "X", "pid": 1, "tid": 1, "ts": 0, "dur": 9, "name": "OptFunction", "args": {"detail": "kernel"}}
+    event = {
+        "ph": "X",
+        "pid": 1,
+        "tid": 1,
+        "ts": 0,
+        "dur": 9,
+        "name": "OptFunction",
+        "args": {"detail": "kernel"},
+    }
     assert digest(pinyon, json.dumps({"traceEvents": [event]}))["format"] == "clang-time-trace"

@@ -255,7 +255,10 @@ def test_accordo_checks_each_kernel(pinyon):
         return [outcome(entry) for entry in report["judgement"]]
 
     assert outcomes(["false"], kernel_args=[["out", "float*"]], equal_nan=True) == ["correct"]
-    assert outcomes(["./ref", "./near", "./far", "./endless", "./undefined"]) == ["correct"] * 2 + ["wrong: accordo"] * 3
+    assert (
+        outcomes(["./ref", "./near", "./far", "./endless", "./undefined"])
+        == ["correct"] * 2 + ["wrong: accordo"] * 3
+    )
     assert outcomes([{"accordo": {"optimized_binary": name}} for name in ("./far", "./gone")]) == [
         "wrong: accordo",
         "error: accordo",

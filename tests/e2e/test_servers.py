@@ -375,7 +375,9 @@ def test_a_config_from_another_machine(pinyon, servers):
     pinyon.write("X/benchmarks/mine.sh", "exit 6")
     pinyon.write("framework.yaml", "benchmark: {inferencex_path: X}")
     slow_start = {"server_ready_timeout_s": 0.001}  # which only a kept server heeds
-    assert servers.run(benchmark_script="vllm_mi300x.sh", inferencex_path="X", server_lifecycle=slow_start)["success"]
+    assert servers.run(benchmark_script="vllm_mi300x.sh", inferencex_path="X", server_lifecycle=slow_start)[
+        "success"
+    ]
     config = servers.config(benchmark_script="mine.sh")
     for flags in (["--inferencex-path", "X"], ["--config", "framework.yaml"]):
         report = pinyon.json("benchmark", "-b", config, *flags, env=servers.env(), code=1)
