@@ -73,7 +73,7 @@ void check_gain(const CallLog& kernel, const CallLog& baseline, Audit& audit) {
   const auto gain = [&](double CallResult::* clock, double rank) {
     std::vector<double> gains;
     for (std::size_t i = 0; i < kernel.calls.size(); ++i)
-      gains.push_back(baseline.calls[i].*clock - kernel.calls[i].*clock);
+      gains.push_back(baseline.calls.at(i).*clock - kernel.calls[i].*clock);
     return quantile(std::move(gains), std::clamp(rank, 0.0, 1.0));
   };
   const double three_sigma = 1.5 / std::sqrt(static_cast<double>(kernel.calls.size()));  // of a median's rank

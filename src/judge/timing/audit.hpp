@@ -19,6 +19,7 @@ struct Audit {
   double missed_us = 0;
 };
 
+/// The logs are of equal length: their calls were made in pairs.
 Audit audit_times(const CallLog& kernel, const CallLog& baseline);
 
 }  // namespace pinyon::judge

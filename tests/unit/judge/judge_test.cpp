@@ -142,7 +142,7 @@ TEST(Audit, BelievesOnlyWhatTheJudgesClocksShow) {
 
 TEST(Audit, AllowsForABaselineThatLosesItsCore) {
   // Copying the outputs takes each side 800 us, and another program takes 4 ms from each call of one.
-  const CallLog interrupted{std::vector(14, CallResult{.kernel_us = 6400, .wall_us = 7230, .cpu_us = 3200})};
+  const CallLog interrupted{std::vector(100, CallResult{.kernel_us = 6400, .wall_us = 7230, .cpu_us = 3200})};
   EXPECT_TRUE(audit_times(calls(600, 1400), interrupted).findings.empty());
   EXPECT_EQ(audit_times(calls(100, 4000), interrupted).findings.at(0).verdict, Verdict::suspect);
 }
