@@ -12,6 +12,14 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("PINYON_PROGRAM", ROOT / "build/release/pinyon"))
 SANITIZED = "ASAN_OPTIONS" in os.environ
 
+# A busy machine adds these to any timed run.
+ABOUT_THE_MACHINE = ("This machine is noisy", "The client was the limit", "Requests queued in the client")
+
+
+def firm_warnings(report):
+    """A report's warnings, less those that come and go with the machine's load."""
+    return [warning for warning in report["warnings"] if not warning.startswith(ABOUT_THE_MACHINE)]
+
 
 def wait_until(condition):
     give_up = time.monotonic() + 60

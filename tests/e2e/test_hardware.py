@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 import yaml
-from conftest import wait_until
+from conftest import firm_warnings, wait_until
 from vendors import Machine, gpu
 
 SHOW_DEVICES = 'echo "$CUDA_VISIBLE_DEVICES/$ROCR_VISIBLE_DEVICES/$HIP_VISIBLE_DEVICES" > seen'
@@ -218,4 +218,4 @@ def test_a_throttled_or_shared_measurement_says_so(pinyon, program, kind):
     (entry,), (watched,) = report["judgement"], report["gpu_monitor"]
     assert entry["throttled"] and "throttled (power cap)" in entry["findings"][0]["message"]
     assert watched["throttled_samples"] == watched["sample_count"] > 0 and watched["power_watts"]["avg"] > 70
-    assert "in use by process 77" in report["warnings"][0]
+    assert "in use by process 77" in firm_warnings(report)[0]

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from conftest import firm_warnings
 from servers import SHORT, free_port, records
 
 
@@ -108,7 +109,7 @@ def test_failures_are_counted_by_cause(servers):
 
 def test_a_few_failures_are_a_warning(servers):
     report = servers.load("--num-prompts", 20, "--warmup", 0, faults=[500] + [None] * 19, ttft=0)
-    assert report["success"] and "1 of 20 requests failed: 1 http_500" in report["warnings"][0]
+    assert report["success"] and "1 of 20 requests failed: 1 http_500" in firm_warnings(report)[0]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,7 @@ def test_no_server(pinyon):
 
 def test_missing_usage_is_said(servers):
     report = servers.load("--num-prompts", 2, "--endpoint", "chat", no_usage=True)
-    assert report["throughput"]["total_input_tokens"] is None and "no usage" in report["warnings"][0]
+    assert report["throughput"]["total_input_tokens"] is None and "no usage" in firm_warnings(report)[0]
 
 
 def test_ctrl_c_keeps_what_was_measured(pinyon, servers):

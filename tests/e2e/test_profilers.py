@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import pytorch
 import yaml
+from conftest import firm_warnings
 from kernels import DOUBLE, doubling, outcome, warnings
 from vendors import Machine
 
@@ -87,7 +88,7 @@ def test_a_kernel_that_launches_nothing_sends_all_to_the_other_timer(pinyon):
         performance={"backend": "rocprofv3"},
     )
     assert all("whole-process" in entry["timer"] for entry in report["judgement"])
-    assert "k1 could not be timed by its kernels" in report["warnings"][0]
+    assert "k1 could not be timed by its kernels" in firm_warnings(report)[0]
     assert [state["performance_state"] for state in states(report)] == ["SUCCESS", "FAILED"]
 
 

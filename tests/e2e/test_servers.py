@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from conftest import ROOT, wait_until
+from conftest import ROOT, firm_warnings, wait_until
 from servers import SCRIPTED, SHORT, free_port, is_running, records
 
 TRACED = {"torch_profiler": {"enabled": True}}
@@ -193,7 +193,7 @@ def test_reuse(pinyon, servers):
         assert second["kernel_summary"] == first["kernel_summary"] != []
         assert int((pinyon.folder / f"kept/vllm_{port}.pid").read_text()) == servers.notes("pid")[0]["pid"]
         assert "loading with <hidden>" in texts_under(pinyon.folder / "kept")
-        assert "had other settings" in run("org/other")["warnings"][0]
+        assert "had other settings" in firm_warnings(run("org/other"))[0]
         assert [is_running(note["pid"]) for note in servers.notes("pid")] == [False, True]
     finally:
         last = run("org/third", cleanup=True, force_reuse=True)

@@ -128,6 +128,18 @@ TEST(Ranking, NamesTheFastestOrATie) {
   EXPECT_THAT(tie.tied, ElementsAre(1, 3));
 }
 
+TEST(Ranking, WarnsWhenTheBaselineDiffersFromItself) {
+  const auto notes = [](double against_itself) {
+    const Job job{.kernels = std::vector<Kernel>(1), .baseline = 0};
+    Judgement judgement{.kernels = std::vector<KernelJudgement>(1)};
+    const Race race = [&](std::size_t, std::size_t, Effort) { return simulate(against_itself, 1); };
+    rank(job, race, judgement, {});
+    return judgement.notes;
+  };
+  EXPECT_THAT(notes(1), ElementsAre());
+  EXPECT_THAT(notes(0.5), ElementsAre(testing::StartsWith("This machine is noisy")));
+}
+
 CallLog calls(double claimed_us, double true_us) {
   return {
       std::vector(100, CallResult{.kernel_us = claimed_us, .wall_us = true_us + 40, .cpu_us = true_us + 20})};
