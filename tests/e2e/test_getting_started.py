@@ -197,7 +197,7 @@ def test_schemas_have_the_keys_that_the_loaders_know(pinyon):
     def known(flag, text):
         words = ("analyze", pinyon.write("k.cpp", ""), flag, pinyon.write("file.yaml", text))
         result = pinyon.run(*words, code=None)
-        listed = re.search(r"choose from: ((?:\w+,\s+)*\w+)", result.stdout + result.stderr)[1]
+        listed = re.search(r"choose\s+from:\s+((?:\w+,\s+)*\w+)", result.stdout + result.stderr)[1]
         return set(re.split(r",\s+", listed))
 
     config = pinyon.json("schema", "kernel-config")
