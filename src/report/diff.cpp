@@ -63,6 +63,7 @@ class Noise {
   void add(const Row& a, const Row& b, bool of_totals) {
     const double times_a = of_totals ? static_cast<double>(a.calls) : 1;
     const double times_b = of_totals ? static_cast<double>(b.calls) : 1;
+    m_least += times_a * a.spread.least_change_us;
     const auto paired = paired_spread(a, b);
     if (paired &&
         paired->deviation_us < std::min(a.spread.deviation_us, b.spread.deviation_us).value_or(0) / 2) {
@@ -72,7 +73,9 @@ class Noise {
     add(b.spread, times_b);
   }
 
-  bool is_exceeded_by(double difference) const { return std::abs(difference) > m_noise.margin(); }
+  bool is_exceeded_by(double difference) const {
+    return std::abs(difference) > std::max(m_noise.margin(), m_least);
+  }
 
  private:
   /// One kernel often runs on inputs of many sizes, which is no noise. If the nth launches of two runs are
@@ -91,6 +94,7 @@ class Noise {
   }
 
   WelchNoise m_noise;
+  double m_least = 0;
 };
 
 bool has_repeats(const Row& row) {

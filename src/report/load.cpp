@@ -218,11 +218,19 @@ std::shared_ptr<const Report> load_report(const fs::path& path, const Work& work
   return report;
 }
 
-bool is_report_folder(const fs::path& path, const Work& work) {
+std::string_view format_of(const fs::path& path, const Work& work) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored) && !fs::is_directory(path, ignored)) return {};
   Report unused;
   Reading reading{work, unused, Numbers(), std::nullopt};
   Input input(path, reading);
-  return input.is_folder() && recognise(input, {}) != nullptr;
+  const Format* format = recognise(input, {});
+  return format == nullptr ? std::string_view() : format->name;
+}
+
+bool is_report_folder(const fs::path& path, const Work& work) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored) && !format_of(path, work).empty();
 }
 
 }  // namespace pinyon::report

@@ -28,6 +28,9 @@ inline constexpr std::size_t k_cache_budget_bytes = std::size_t{256} << 20;
 std::shared_ptr<const Report> load_report(const fs::path& path, const Work& work,
                                           const LoadOptions& options = {});
 
+/// The format of a file, or of a folder that a profiler wrote, going by its start. Empty for anything else.
+std::string_view format_of(const fs::path& path, const Work& work);
+
 /// Whether the path is a folder that a profiler wrote, which is read as one report.
 bool is_report_folder(const fs::path& path, const Work& work);
 

@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/warning.hpp"
 #include "report/terms.hpp"
 
 namespace pinyon::trace {
@@ -87,6 +88,7 @@ struct Spread {
   std::int64_t count = 0;
   std::optional<double> median_us;
   std::optional<double> deviation_us;
+  double least_change_us = 0;  ///< A smaller change is noise, however alike the repeats are.
 };
 
 /// A launch, or a summary of many; or a function, build step, benchmark and so on. Its text belongs to the
@@ -138,12 +140,6 @@ struct Breakdown {
   std::string name;
   std::vector<Unit> units;
   bool self_times = false;  ///< As in Report.
-};
-
-struct Warning {
-  std::string name;  ///< Such as "cut_off".
-  std::int64_t count = 0;
-  std::string message;
 };
 
 /// Whether a warning of this name means that a part of the report is missing, so that its total is too low.

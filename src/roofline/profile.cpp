@@ -235,7 +235,7 @@ std::optional<Peaks> peaks_for(const Kernel& kernel, Profile& profile, const Roo
 
 Profile profile_of(const report::Report& report, std::optional<Precision> precision) {
   Profile profile{report.format, report.device};
-  for (const report::Warning& warning : report.warnings) profile.warnings.push_back(warning.message);
+  for (const Warning& warning : report.warnings) profile.warnings.push_back(warning.message);
   if (report.trace) add_trace_warnings(profile, *report.trace);
   if (report.trace && !report.trace->costed.empty()) {
     if (report.trace->launches.time > 0) profile.all_kernels_us = trace::to_us(report.trace->launches.time);

@@ -9,6 +9,7 @@
 #include "base/root.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "base/walk.hpp"
 #include "runner/runtime.hpp"
 #include "runner/transcript.hpp"
 #include "runner/visit.hpp"
@@ -74,10 +75,8 @@ if [ -d "$shared" ] && [ -w "$shared" ]; then store="$shared/results/$PINYON_TRY
 
 std::string runtime_zip(const fs::path& folder) {
   std::vector<PackedFile> files;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (entry.is_regular_file())
-      files.push_back(PackedFile::read(entry.path(), entry.path().lexically_relative(folder)));
-  }
+  for (const fs::path& file : files_below(folder))
+    files.push_back(PackedFile::read(file, file.lexically_relative(folder)));
   return zip(files);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "base/walk.hpp"
 
 namespace pinyon::trace {
 namespace {
@@ -39,21 +40,11 @@ bool has_gpu_work(const Trace& trace) {
 }  // namespace
 
 std::vector<fs::path> find_traces(const fs::path& folder, const Work& work) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error);
-  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+  std::vector<fs::path> files = files_below(folder, is_hidden, work);
+  std::erase_if(files, [&](const fs::path& path) {
     work.check();
-    std::error_code ignored;
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_regular_file(ignored) && seems_a_trace(entry->path())) {
-      files.push_back(entry->path());
-    }
-  }
-  if (error) throw bad_input("{}: cannot read this folder: {}", folder.string(), error.message());
-
-  std::ranges::sort(files);
+    return !seems_a_trace(path);
+  });
   std::set<fs::path> seen;
   std::erase_if(files, [&](const fs::path& path) { return !seen.insert(unpacked_name(path)).second; });
   drop_unless_all(files, [](const std::string& name) { return contains(name, "_clamped_"); });

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/warning.hpp"
 #include "trace/column.hpp"
 
 namespace pinyon::trace {
@@ -82,13 +83,6 @@ struct Device {
   std::int64_t id = 0;
   std::string name;  ///< May be empty.
   std::optional<std::int64_t> multiprocessors;
-};
-
-/// A count of things that were skipped, repaired or doubtful.
-struct Warning {
-  std::string name;  ///< Such as "cut_off" or "broken_events".
-  std::int64_t count = 0;
-  std::string message;
 };
 
 struct TimeRange {

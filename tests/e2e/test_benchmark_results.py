@@ -90,6 +90,19 @@ def test_repeats_give_the_noise(pinyon):
     assert change["noise_from"] == "repeated runs" and change["metrics"]["output_throughput"]["exceeds_noise"]
 
 
+@pytest.mark.parametrize(
+    ("rate", "ttft", "later_ttft", "real"),
+    [(1015, 100, 101.5, False), (1030, 100, 103, True), (1015, 10, 10.9, False), (1030, 10, 11.1, True)],
+)
+def test_compare_and_diff_agree_on_what_single_runs_can_show(pinyon, rate, ttft, later_ttft, real):
+    steady = {"client": {}, "noise": {"batches": 10, "output_throughput": 0.01, "ttft_mean_ms": 0.001}}
+    runs = stored(pinyon, "a", 1000, ttft, **steady), stored(pinyon, "b", rate, later_ttft, **steady)
+    metrics = pinyon.json("benchmark", "--compare", *runs)["comparisons"][0]["metrics"]
+    assert [metrics[name]["exceeds_noise"] for name in ("output_throughput", "ttft_mean_ms")] == [real, real]
+    rows = {row["name"]: row["exceeds_noise"] for row in pinyon.json("diff", *runs)["changed"]}
+    assert [rows["1 / output throughput"], rows["ttft"]] == [real, real]
+
+
 def test_measured_runs_are_compared_and_diffed(pinyon, servers):
     quick, slow = (
         servers.load("--num-prompts", 10, "--warmup", 0, ttft=s)["workspace_dir"] for s in (0.001, 0.3)

@@ -66,6 +66,16 @@ def test_analyze_ends_with_the_verdict_the_time_the_limit_and_what_to_try(pinyon
     assert pinyon.call("suggest_optimizations", analysis_result=report)["findings"][0]["kernel"] == "copy"
 
 
+def test_advice_on_a_comparison_says_whose_it_is(pinyon):
+    tests = ["echo LAUNCH first 30000 92", "echo LAUNCH second 20000 92"]
+    report = run_config(pinyon, Machine(pinyon, "nvidia-smi ncu"), tests)
+    advice = pinyon.call("suggest_optimizations", analysis_result=report)
+    (warning,) = advice["warnings"]
+    other = profiles(report)[0]["report"]
+    assert advice["findings"][0]["kernel"] == "second" and 'for "k1" alone' in warning and other in warning
+    assert pinyon.call("suggest_optimizations", report_ref=other)["findings"][0]["kernel"] == "first"
+
+
 def test_test_commands_are_ranked_by_their_kernels(pinyon):
     tests = ["echo LAUNCH a 8000 90", "sleep 0.02; echo LAUNCH b 1000 45; echo LAUNCH c 1000 45", "false"]
     ncu = {"args": "--target-processes all --launch-count 9"}

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "base/walk.hpp"
 #include "base/yaml.hpp"
 #include "judge/compile/reach.hpp"
 #include "judge/python/fork_server.hpp"
@@ -42,11 +43,9 @@ void add_workloads(const fs::path& problem, std::vector<fs::path>& files) {
   std::vector<fs::path> lists{folder / "workload.jsonl", folder / "workloads.jsonl", folder / own_name};
   for (fs::path above = folder; above != above.parent_path(); above = above.parent_path()) {
     if (above.filename() != "definitions") continue;
-    std::error_code ignored;
-    for (const auto& entry : fs::recursive_directory_iterator(above.parent_path() / "workloads", ignored)) {
+    for (const fs::path& file : files_below(above.parent_path() / "workloads")) {
       // The list is named after the definition, which its file need not be.
-      if (entry.path().extension() == ".jsonl")
-        (entry.path().filename() == own_name ? lists : files).push_back(entry.path());
+      if (file.extension() == ".jsonl") (file.filename() == own_name ? lists : files).push_back(file);
     }
   }
   for (const fs::path& list : lists) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/text.hpp"
+#include "base/walk.hpp"
 #include "report/reading/database.hpp"
 
 namespace pinyon::report {
@@ -36,27 +37,16 @@ Input::~Input() = default;
 
 const std::vector<fs::path>& Input::files() {
   if (m_files) return *m_files;
-  std::vector<fs::path>& files = m_files.emplace();
-  if (!m_is_folder) return files;
-  std::error_code error;
-  fs::recursive_directory_iterator entry(m_path, fs::directory_options::skip_permission_denied, error);
-  for (std::size_t seen = 0; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-    m_reading.work.check();
-    if (++seen > k_most_files) {
+  std::size_t seen = 0;
+  const auto skip = [&](const fs::directory_entry& entry, int depth) {
+    if (++seen > k_most_files)
       throw bad_input("{}: the folder holds over {} files; name the report itself", m_name, k_most_files);
-    }
-    if (entry.depth() >= k_deepest_folder || entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    }
-    std::error_code ignored;
+    if (std::error_code ignored; entry.is_directory(ignored))
+      return depth >= k_deepest_folder || is_hidden(entry);
     // macOS leaves "._NAME" beside each file that it copies.
-    if (entry->is_regular_file(ignored) && !entry->path().filename().string().starts_with("._")) {
-      files.push_back(entry->path());
-    }
-  }
-  if (error) throw bad_input("{}: cannot list the folder: {}", m_name, error.message());
-  std::ranges::sort(files);
-  return files;
+    return entry.path().filename().string().starts_with("._");
+  };
+  return m_files.emplace(files_below(m_path, skip, m_reading.work));
 }
 
 void Input::read_head(std::size_t size) {

@@ -74,6 +74,7 @@ void add_latency(Report& report, const Run& run, const std::string& prefix, cons
   unit.duration_us = 1e3 * mean_ms;
   Spread spread = run.spread(fmt::format("{}_mean_ms", latency), 1e3, 1e3 * run.latency_ms(latency, "std"));
   spread.median_us = if_known(1e3 * run.latency_ms(latency, "median"));
+  spread.least_change_us = 1e3 * least_real_change(latency, mean_ms);
   unit.spread = std::make_shared<Spread>(spread);
   for (const Term* term : {&k_mean_ms, &k_median_ms, &k_p90_ms, &k_p99_ms, &k_std_ms})
     unit.metrics.set(*term, run.latency_ms(latency, term->name.substr(0, term->name.find('_'))));
@@ -92,8 +93,9 @@ void add_throughput(Report& report, const Run& run, const std::string& prefix) {
       add_unit(report, prefix + (rate > 0 ? "1 / output throughput" : "1 / output throughput per GPU"),
                Domain::benchmark);
   unit.duration_us = 1e6 / (rate > 0 ? rate : per_gpu);
-  unit.spread =
-      std::make_shared<Spread>(run.spread("output_throughput", *unit.duration_us / rate, k_unknown));
+  Spread spread = run.spread("output_throughput", *unit.duration_us / rate, k_unknown);
+  spread.least_change_us = least_real_change("", *unit.duration_us);
+  unit.spread = std::make_shared<Spread>(spread);
   unit.metrics.set(k_output_throughput, rate);
   unit.metrics.set(k_total_token_throughput,
                    first_known(run.number("total_token_throughput"), run.number("total_throughput"),
@@ -187,6 +189,12 @@ void read_serving(Input& input) {
 }
 
 }  // namespace
+
+double least_real_change(std::string_view latency, double value) {
+  constexpr double k_least_share = 0.02;
+  constexpr double k_least_of_request_ms = 1;  // what a load generator resolves
+  return std::max(k_least_share * value, latency == "ttft" || latency == "e2el" ? k_least_of_request_ms : 0);
+}
 
 const Format format::k_serving{k_serving_format, is_serving, read_serving};
 

@@ -28,7 +28,7 @@ void read_traces(Input& input, trace::ReadOptions options, TraceListing& listing
     }
   };
   if (input.is_folder()) {
-    for (const trace::Warning& warning :
+    for (const Warning& warning :
          trace::for_each_trace(trace::find_traces(input.path(), work), options, work, take)) {
       input.report().warn(warning.name, warning.message, warning.count);
     }

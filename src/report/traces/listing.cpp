@@ -66,8 +66,7 @@ void TraceListing::add(const trace::Trace& trace, const Work& work) {
   }
   work.step("analysing " + trace.origin);
   m_analyzer.add(trace::Scene(trace, {}), trace.rank, "");
-  for (const trace::Warning& warning : trace.warnings)
-    m_report.warn(warning.name, warning.message, warning.count);
+  for (const Warning& warning : trace.warnings) m_report.warn(warning.name, warning.message, warning.count);
 }
 
 std::vector<Unit> TraceListing::host_units(Domain domain) const {

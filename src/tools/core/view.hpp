@@ -2,7 +2,7 @@
 // what it left out, and names the next call.
 #pragma once
 
-#include "tools/core/bounds.hpp"
+#include "tools/bounds.hpp"
 #include "tools/tool.hpp"
 
 namespace pinyon::tools::core {

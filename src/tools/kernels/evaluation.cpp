@@ -92,8 +92,7 @@ void add_performance(Json& state, const Profile& profile) {
     result["kernels_omitted"] = profile.kernels.size() - k_most_kernels;
   if (profile.report) {
     result.update(Json{{"report", profile.report->path}, {"metrics", metrics_json(profile)}});
-    for (const report::Warning& warning : profile.report->warnings)
-      result["warnings"].push_back(warning.message);
+    for (const Warning& warning : profile.report->warnings) result["warnings"].push_back(warning.message);
   }
   if (success) return;
   state["errors"].push_back(profile.reason);

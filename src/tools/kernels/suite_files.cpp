@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "base/walk.hpp"
 
 namespace pinyon::tools::kernels {
 namespace {
@@ -20,19 +21,11 @@ bool is_one_of(const std::string& word, std::initializer_list<std::string_view> 
 }
 
 /// Every file below a folder but hidden ones, with 2 before 10.
-std::vector<fs::path> files_below(const fs::path& folder) {
+std::vector<fs::path> files_in_order(const fs::path& folder) {
   if (!fs::is_directory(folder)) throw bad_input("{}: there is no such folder", folder.string());
-  std::vector<fs::path> files;
-  const auto options = fs::directory_options::skip_permission_denied;
-  for (auto entry = fs::recursive_directory_iterator(normal_path(folder), options); entry != fs::end(entry);
-       ++entry) {
-    const std::string name = entry->path().filename().string();
-    if (name.starts_with('.') || name.starts_with("__")) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_regular_file()) {
-      files.push_back(entry->path());
-    }
-  }
+  std::vector<fs::path> files = files_below(normal_path(folder), [](const fs::directory_entry& entry, int) {
+    return is_hidden(entry) || entry.path().filename().string().starts_with("__");
+  });
   std::ranges::sort(
       files, [](const fs::path& a, const fs::path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
   return files;
@@ -60,7 +53,7 @@ bool is_problem_file(const fs::path& file) {
 
 std::vector<SuiteProblem> find_problems(const fs::path& folder) {
   const fs::path root = normal_path(folder);
-  const std::vector<fs::path> files = files_below(folder);
+  const std::vector<fs::path> files = files_in_order(folder);
   std::vector<fs::path> own_folders;
   for (const fs::path& file : files) {
     if (stands_for_folder(file)) own_folders.push_back(file.parent_path());
@@ -149,7 +142,7 @@ SuiteFiles find_suite(const fs::path& problems, const std::vector<fs::path>& can
     if (problem.file.extension() == ".json") problem.names = names_in(text_of(problem.file));
   }
   for (const fs::path& folder : candidates) {
-    for (const fs::path& file : files_below(folder)) {
+    for (const fs::path& file : files_in_order(folder)) {
       if (!may_be_candidate(file)) continue;
       if (SuiteProblem* problem = problem_of(Matcher(file, normal_path(folder)), suite.problems)) {
         problem->candidates.push_back(file);

@@ -4,6 +4,7 @@
 #include "base/byte_source.hpp"
 #include "base/text.hpp"
 #include "base/workspace.hpp"
+#include "report/load.hpp"
 #include "tools/pages/entries.hpp"
 #include "tools/pages/parts.hpp"
 #include "tools/reports/backends.hpp"
@@ -46,7 +47,11 @@ Input identify(const std::string& given, const Work& work) {
     stored = pages::suite_as_kernels(std::move(stored), path.parent_path() / "results.jsonl");
   if (!list_in(stored, "judgement").empty()) return {Input::kernels, path, std::move(stored)};
   if (stored.contains("workspace_dir")) return {Input::server, path, std::move(stored)};
-  return {open_report({.ref = path}, work)->format == "chrome-trace" ? Input::trace : Input::profile, path};
+  // A trace's page reads it anew, so it is read here only where its start does not tell what it is.
+  constexpr std::string_view k_trace = "chrome-trace";
+  const bool is_trace =
+      report::format_of(path, work) == k_trace || open_report({.ref = path}, work)->format == k_trace;
+  return {is_trace ? Input::trace : Input::profile, path};
 }
 
 page::Document document_of(const Input& input, const Work& work) {

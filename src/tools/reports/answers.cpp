@@ -10,7 +10,6 @@ namespace pinyon::tools {
 namespace {
 
 constexpr std::size_t k_default_rows = 5;
-constexpr std::size_t k_default_bytes = 3990;
 
 }  // namespace
 
@@ -40,7 +39,7 @@ Json json_pct(std::optional<double> part, std::optional<double> whole) {
 
 Json json_warnings(const report::Report& report) {
   Json list = Json::array();
-  for (const report::Warning& warning : report.warnings) {
+  for (const Warning& warning : report.warnings) {
     list.push_back(
         {{"name", warning.name}, {"count", warning.count}, {"message", shorten(warning.message, 240)}});
   }
@@ -84,23 +83,6 @@ std::size_t rows_wanted(const Json& arguments) {
 bool is_default_listing(const Json& arguments) {
   return rows_wanted(arguments) <= k_default_rows && arguments.at("full_names") != true &&
          !wants_csv(arguments) && !optional_argument<Json>(arguments, "metrics");
-}
-
-void fit_answer(Json& answer, std::initializer_list<std::function<bool()>> cuts) {
-  for (const std::function<bool()>& cut : cuts) {
-    while (to_text(answer, 2).size() > k_default_bytes && cut()) continue;
-  }
-}
-
-bool cut_longest(const std::vector<Json*>& lists, std::size_t least) {
-  Json* longest = nullptr;
-  for (Json* list : lists) {
-    if (list->is_structured() && list->size() > least &&
-        (longest == nullptr || list->size() >= longest->size()))
-      longest = list;
-  }
-  if (longest != nullptr) longest->erase(std::prev(longest->end()));
-  return longest != nullptr;
 }
 
 std::string time_cell(const Json& microseconds) {

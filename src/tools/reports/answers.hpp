@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "report/rows.hpp"
+#include "tools/bounds.hpp"
 #include "tools/tool.hpp"
 
 namespace pinyon::tools {
@@ -27,11 +28,7 @@ std::size_t rows_wanted(const Json& arguments);
 bool wants_csv(const Json& arguments);
 /// Whether nothing asks for more than the default answer, which must stay small.
 bool is_default_listing(const Json& arguments);
-
-/// Applies each cut in turn, for as long as the printed answer is 4 KB or more and the cut finds something.
-void fit_answer(Json& answer, std::initializer_list<std::function<bool()>> cuts);
-/// A cut: takes the last item off the longest of these lists or objects, if that leaves at least `least`.
-bool cut_longest(const std::vector<Json*>& lists, std::size_t least);
+inline constexpr AnswerSize k_default_listing_size{.bytes = 3990};
 
 // For tables: empty for null.
 std::string time_cell(const Json& microseconds);

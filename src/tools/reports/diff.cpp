@@ -67,9 +67,9 @@ void fit_diff(Json& answer) {
   std::vector<Json*> metrics;
   for (Json& row : answer["changed"]) metrics.push_back(&row["metrics"]);
   const std::vector<Json*> unmatched{&answer["appeared"], &answer["vanished"]};
-  fit_answer(answer,
-             {[&] { return cut_longest(metrics, 3); }, [&] { return cut_longest(unmatched, 2); },
-              [&] { return cut_longest(metrics, 1); }, [&] { return cut_longest({&answer["changed"]}, 1); }});
+  fit_answer(answer, k_default_listing_size,
+             {cut_longest(metrics, 3), cut_longest(unmatched, 2), cut_longest(metrics, 1),
+              cut_longest({&answer["changed"]}, 1)});
 }
 
 /// A server's latencies overlap and cannot be added, so the row that grew by most stands for the whole.
@@ -126,7 +126,7 @@ Json diff(const Json& arguments, const Work& work, bool allow_streams) {
     if (!delta || !(before > 0))
       throw bad_input("--fail-over needs times in both reports, and {} has none",
                       total_us(rows_a) > 0 ? b->path : a->path);
-    for (const report::Warning& warning : b->warnings) {
+    for (const Warning& warning : b->warnings) {
       if (report::means_loss(warning.name))
         throw bad_input("--fail-over cannot judge {}: it is cut off or damaged, so its total is too low",
                         b->path);

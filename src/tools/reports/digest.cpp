@@ -103,9 +103,6 @@ void fit_digest(Json& answer, const report::Report& report) {
   std::vector<Json*> breakdowns;
   for (Json& row : answer["kernels"]) metrics.push_back(&row["metrics"]);
   for (const report::Breakdown& breakdown : report.breakdowns) breakdowns.push_back(&answer[breakdown.name]);
-  const auto cut = [](const std::vector<Json*>& lists, std::size_t least) {
-    return [lists, least] { return cut_longest(lists, least); };
-  };
   const auto cut_message = [&] {
     for (Json& warning : answer["warnings"]) {
       if (warning.erase("message") > 0) return true;
@@ -114,9 +111,10 @@ void fit_digest(Json& answer, const report::Report& report) {
   };
   const std::vector<Json*> findings(answer.contains("findings") ? 1 : 0,
                                     answer.contains("findings") ? &answer["findings"] : nullptr);
-  fit_answer(answer,
-             {cut(metrics, 7), cut(breakdowns, 3), cut(findings, 2), cut(metrics, 5), cut(breakdowns, 1),
-              cut(findings, 1), cut(metrics, 0), cut(breakdowns, 0), cut_message});
+  fit_answer(answer, k_default_listing_size,
+             {cut_longest(metrics, 7), cut_longest(breakdowns, 3), cut_longest(findings, 2),
+              cut_longest(metrics, 5), cut_longest(breakdowns, 1), cut_longest(findings, 1),
+              cut_longest(metrics, 0), cut_longest(breakdowns, 0), cut_message});
 }
 
 Json digest(const Json& arguments, const Work& work, bool allow_streams) {

@@ -108,11 +108,31 @@ void restate(const advice::Finding& finding, Suggestions& out) {
   out.suggest(finding.rule, weight, finding.remedy, finding.message);
 }
 
-/// The result of one kernel within analyze's answer or its stored report.
-const Json& state_in(const Json& document) {
+/// Each kernel's result within analyze's answer or its stored report.
+const Json& states_in(const Json& document) {
   const Json& results = member(document, "results");
-  const Json& states = results.is_array() ? results : list_in(results, "kernel_results");
-  return states.empty() ? document : states.back();
+  return results.is_array() ? results : list_in(results, "kernel_results");
+}
+
+const Json& id_of(const Json& state) {
+  return state.contains("kernel_id") ? state.at("kernel_id") : member(member(state, "extra"), "kernel_id");
+}
+
+/// Only the last kernel's profile is read, so the answer says where the others' are.
+void point_to_other_profiles(const Json& states, Json& warnings) {
+  constexpr std::size_t k_most_named = 3;
+  std::vector<std::string> others;
+  for (std::size_t i = 0; i + 1 < states.size(); ++i) {
+    const std::string_view path = text_in(member(states[i], "performance_result"), "report");
+    if (!path.empty()) others.push_back(fmt::format("{} for {}", path, to_text(id_of(states[i]))));
+  }
+  if (others.empty()) return;
+  if (others.size() > k_most_named) {
+    others.resize(k_most_named);
+    others.emplace_back("or another kernel's performance_result.report");
+  }
+  warnings.push_back(fmt::format("This advice is for {} alone. For the others, give as report_ref: {}.",
+                                 to_text(id_of(states.back())), join(others, ", ")));
 }
 
 /// The profiler's own report has more than the state's summary, if it is still there. perf's has no FLOPs.
@@ -150,7 +170,8 @@ Json suggest_optimizations(const Json& arguments, const Work& work) {
       fs::path(report->path).extension() == ".json") {
     document = parse_json(read_text_file(report->path), report->path);
   }
-  const Json& state = state_in(document);
+  const Json& states = states_in(document);
+  const Json& state = states.empty() ? document : states.back();
   if (document.is_object() && report->units.empty() && text_in(state, "performance_state") != "SUCCESS") {
     throw failure("the analysis holds no measurements to advise on: its performance_state is {}",
                   to_text(member(state, "performance_state")));
@@ -160,6 +181,7 @@ Json suggest_optimizations(const Json& arguments, const Work& work) {
     roofs.peaks = hardware::choose_device(*device);
   const auto profiled = profile_behind(state, work);
   std::vector<advice::Finding> findings = advice::advise(profiled ? *profiled : *report, roofs, work);
+  const bool of_one_profile = profiled && !findings.empty();
   if (profiled && findings.empty()) findings = advice::advise(*report, roofs, work);
   const std::size_t top = std::min(findings.size(), arguments.at("top_n").get<std::size_t>());
 
@@ -170,8 +192,7 @@ Json suggest_optimizations(const Json& arguments, const Work& work) {
   if (std::ranges::none_of(k_magpie_metrics, in_summary)) {
     for (std::size_t i = 0; i < top; ++i) restate(findings[i], suggestions);
   }
-  const Json& id =
-      state.contains("kernel_id") ? state.at("kernel_id") : member(member(state, "extra"), "kernel_id");
+  const Json& id = id_of(state);
   Json answer = {{"kernel_id", id.is_null() && path ? Json(fs::path(*path).stem().string()) : id},
                  {"overall_score", member(state, "score")}};
   suggestions.write_to(answer);
@@ -179,7 +200,8 @@ Json suggest_optimizations(const Json& arguments, const Work& work) {
   for (std::size_t i = 0; i < top; ++i) answer["findings"].push_back(finding_json(findings[i]));
   answer["omitted"] = findings.size() - top;
   answer["warnings"] = Json::array();
-  for (const report::Warning& warning : report->warnings) answer["warnings"].push_back(warning.message);
+  for (const Warning& warning : report->warnings) answer["warnings"].push_back(warning.message);
+  if (of_one_profile) point_to_other_profiles(states, answer["warnings"]);
   if (findings.empty() && answer.at("suggestions").empty()) {
     answer["warnings"].push_back(
         "No rule fired. A missing metric fires none, so this need not mean that nothing can be gained.");

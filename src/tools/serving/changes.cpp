@@ -9,14 +9,11 @@
 #include "base/names.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "report/serving/results.hpp"
 
 namespace pinyon::tools::benchmarks {
 namespace {
 
-/// One run cannot show how much a server differs from one start to the next, so less than this is noise.
-constexpr double k_least_change = 0.02;
-/// Nor does the load generator resolve less than this in a request's times.
-constexpr double k_least_change_ms = 1;
 constexpr std::size_t k_kernels_shown = 5;
 
 struct Metric {
@@ -90,9 +87,8 @@ Json change_of(const Side& before, const Side& after, const Metric& metric) {
   if (!a || !b) return nullptr;
   auto margin = margin_of(*a, *b);
   if (margin && (before.reports.size() == 1 || after.reports.size() == 1)) {
-    const bool of_request =
-        metric.group != nullptr && (metric.name[0] == 'e' || std::string_view(metric.group) == "ttft");
-    margin = std::max({*margin, k_least_change * a->value, of_request ? k_least_change_ms : 0});
+    margin =
+        std::max(*margin, report::least_real_change(metric.group == nullptr ? "" : metric.group, a->value));
   }
   const double change = b->value - a->value;
   return {{"a", rounded(a->value)},

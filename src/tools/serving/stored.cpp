@@ -4,6 +4,7 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "base/walk.hpp"
 
 namespace pinyon::tools::benchmarks {
 
@@ -87,10 +88,7 @@ Json brief_report(Json report) {
 
 std::vector<std::string> files_in(const fs::path& folder, const fs::path& base) {
   std::vector<std::string> names;
-  std::error_code ignored;
-  for (const auto& entry : fs::recursive_directory_iterator(folder, ignored)) {
-    if (entry.is_regular_file(ignored)) names.push_back(entry.path().lexically_relative(base));
-  }
+  for (const fs::path& file : files_below(folder)) names.push_back(file.lexically_relative(base));
   std::ranges::sort(names);
   return names;
 }

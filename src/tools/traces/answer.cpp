@@ -5,6 +5,7 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "tools/bounds.hpp"
 
 namespace pinyon::tools {
 namespace {
@@ -197,7 +198,7 @@ std::vector<trace::Kernel> matching(const std::vector<trace::Kernel>& kernels, c
 void fit(Json& answer, std::size_t budget) {
   constexpr std::pair<const char*, std::size_t> k_weights[] = {
       {"gaps", 1}, {"throughput", 2}, {"host_operators", 3}, {"operators", 4}, {"collectives", 4}};
-  while (to_text(answer, 2).size() > budget) {
+  const auto cut_side_list = [&] {
     Json* bulkiest = nullptr;
     std::size_t most = 0;
     for (const auto& [key, weight] : k_weights) {
@@ -206,13 +207,12 @@ void fit(Json& answer, std::size_t budget) {
       if (bulk > most) bulkiest = &answer[key];
       most = std::max(most, bulk);
     }
-    if (bulkiest == nullptr) {
-      bulkiest = &answer["kernels"];
-      if (bulkiest->size() < 2) return;
-      answer["omitted"] = answer["omitted"].get<std::size_t>() + 1;
-    }
-    bulkiest->erase(bulkiest->size() - 1);
-  }
+    if (bulkiest != nullptr) bulkiest->erase(bulkiest->size() - 1);
+    return bulkiest != nullptr;
+  };
+  const std::size_t kernels = answer["kernels"].size();
+  fit_answer(answer, {.bytes = budget}, {cut_side_list, cut_longest({&answer["kernels"]}, 1)});
+  answer["omitted"] = answer["omitted"].get<std::size_t>() + kernels - answer["kernels"].size();
 }
 
 }  // namespace
@@ -229,7 +229,7 @@ Json timeline_answer(const trace::Analysis& analysis, const TraceView& view) {
               {"gaps", writer.list(analysis.gaps)},
               {"warnings", Json::array()}};
   for (const trace::Rank& rank : analysis.ranks) answer["ranks"].push_back(writer.row(rank));
-  for (const trace::Warning& warning : analysis.warnings) {
+  for (const Warning& warning : analysis.warnings) {
     answer["warnings"].push_back(
         {{"name", warning.name}, {"count", warning.count}, {"message", warning.message}});
   }

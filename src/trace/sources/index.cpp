@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/text.hpp"
+#include "base/walk.hpp"
 #include "trace/parallel.hpp"
 #include "trace/sources/symbols.hpp"
 
@@ -24,26 +25,21 @@ bool is_test(const fs::path& path) {
 std::vector<RepoFile> list_sources(const std::vector<fs::path>& repos, const Work& work) {
   const std::set<fs::path> extensions{".py",  ".cu", ".cuh", ".hip", ".cpp", ".cc",
                                       ".cxx", ".h",  ".hpp", ".inl", ".cl"};
+  const auto skip = [&](const fs::directory_entry& entry, int) {
+    const fs::path name = entry.path().filename();
+    std::error_code ignored;
+    // Build folders hold copies, which would make every definition ambiguous.
+    return is_hidden(entry) || name == "build" || name == "site-packages" || entry.is_symlink(ignored);
+  };
   std::vector<RepoFile> files;
   for (std::size_t repo = 0; repo < repos.size(); ++repo) {
-    std::error_code error;
-    fs::recursive_directory_iterator entry(repos[repo], fs::directory_options::skip_permission_denied, error);
-    for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-      work.check();
-      const std::string name = entry->path().filename().string();
-      std::error_code ignored;
-      // Build folders hold copies, which would make every definition ambiguous.
-      if (name.starts_with('.') || name == "build" || name == "site-packages") {
-        entry.disable_recursion_pending();
-      } else if (extensions.contains(entry->path().extension()) && !entry->is_symlink(ignored) &&
-                 entry->is_regular_file(ignored)) {
-        files.push_back({repo, entry->path().lexically_relative(repos[repo])});
-      }
+    if (std::error_code ignored; !fs::is_directory(repos[repo], ignored))
+      throw bad_input("{}: cannot search this repository: there is no such folder", repos[repo].string());
+    for (const fs::path& file : files_below(repos[repo], skip, work)) {
+      if (extensions.contains(file.extension()))
+        files.push_back({repo, file.lexically_relative(repos[repo])});
     }
-    if (error)
-      throw bad_input("{}: cannot search this repository: {}", repos[repo].string(), error.message());
   }
-  std::ranges::sort(files, {}, [](const RepoFile& file) { return std::tie(file.repo, file.path); });
   return files;
 }
 

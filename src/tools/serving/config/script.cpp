@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/walk.hpp"
 #include "tools/serving/config/reading.hpp"
 
 namespace pinyon::tools::benchmarks::config {
@@ -30,11 +31,9 @@ void read_script(Reading& in) {
         fmt::format("{} is Magpie's own script, for which the {} recipe ran.", name, in.settings.framework));
   std::vector<fs::path> found;
   Words known;
-  std::error_code ignored;
-  for (const auto& entry : fs::recursive_directory_iterator(root / "benchmarks", ignored)) {
-    if (entry.path().extension() == ".sh" && known.size() < 500) known.push_back(entry.path().filename());
-    if (entry.is_regular_file() && (entry.path().string().ends_with("/" + name) || entry.path() == name))
-      found.push_back(entry.path().lexically_relative(root));
+  for (const fs::path& file : files_below(root / "benchmarks")) {
+    if (file.extension() == ".sh" && known.size() < 500) known.push_back(file.filename());
+    if (file.string().ends_with("/" + name) || file == name) found.push_back(file.lexically_relative(root));
   }
   if (known.empty() && found.empty()) {
     throw named.error(
