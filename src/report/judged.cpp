@@ -65,8 +65,7 @@ void set_summary_terms(const Json& summary, Unit& unit, Report& report) {
 void add_profiled(Report& report, const Json& state) {
   const Json& performance = member(state, "performance_result");
   if (text_in(state, "performance_state") != "SUCCESS" || !performance.is_object()) return;
-  const std::string_view id =
-      text_in(state.contains("kernel_id") ? state : member(state, "extra"), "kernel_id");
+  const std::string_view id = text_in(identity_of(state), "kernel_id");
   Unit& unit = add_unit(report, id.empty() ? "kernel" : id, Domain::gpu_kernel);
   const Json& kernels = list_in(performance, "kernels");
   double calls = 0;
@@ -119,8 +118,7 @@ void add_judged(Report& report, const Json& entry, std::size_t index, bool is_ba
 
 void read_document_into(Report& report, const Json& document) {
   const Json& results = member(document, "results");
-  const Json& states =
-      results.is_array() ? results : list_in(results.is_object() ? results : document, "kernel_results");
+  const Json& states = kernel_states(results.is_structured() ? results : document);
   const Json& judgement = list_in(document, "judgement");
   const auto is_timed = [](const Json& entry) {
     return number_in(member(entry, "time_us"), "median").has_value();
@@ -158,6 +156,14 @@ void read(Input& input) {
 }  // namespace
 
 const Format format::k_judged{k_judged_format, recognises, read};
+
+const Json& kernel_states(const Json& results) {
+  return results.is_array() ? results : list_in(results, "kernel_results");
+}
+
+const Json& identity_of(const Json& state) {
+  return state.contains("kernel_id") ? state : member(state, "extra");
+}
 
 std::shared_ptr<const Report> judged_report(const Json& document) {
   auto report = std::make_shared<Report>();

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/text.hpp"
+#include "base/walk.hpp"
 #include "serving/benchmark.hpp"
 
 namespace pinyon::serving {
@@ -31,15 +32,15 @@ void copy_tree(const fs::path& from, const fs::path& to, const fs::path& workspa
 
 /// The scripts are written for a container, and name its /workspace outright.
 void redirect_results(const fs::path& tree, const std::string& results) {
-  for (const auto& entry : fs::recursive_directory_iterator(tree)) {
-    if (!entry.is_regular_file() || entry.path().extension() != ".sh") continue;
-    std::string text = read_file(entry);
+  for (const fs::path& file : files_below(tree)) {
+    if (file.extension() != ".sh") continue;
+    std::string text = read_file(file);
     for (std::size_t at = 0; (at = text.find(k_results_in_container, at + 1)) != text.npos;) {
       const bool starts_path = contains(" \t=\"'>:(-", text.substr(at - 1, 1));
       if (starts_path && contains("/ \t\n\"'});", text.substr(at + k_results_in_container.size(), 1)))
         text.replace(at, k_results_in_container.size(), results);
     }
-    write_all(Descriptor(creat(entry.path().c_str(), 0644), entry.path().string()).get(), text);
+    write_all(Descriptor(creat(file.c_str(), 0644), file.string()).get(), text);
   }
 }
 

@@ -71,7 +71,7 @@ def outcome(judgement):
 def warnings(judgement):
     """The checks that warn, less those that come and go with the machine's speed and load."""
     checks = [finding["check"] for finding in judgement["findings"] if finding["severity"] == "warning"]
-    return [check for check in checks if check not in ("timer", "uneven_calls", "too_short", "fewer_cases")]
+    return [check for check in checks if check not in ("timer", "uneven_calls", "too_short")]
 
 
 def doubling(timed=4096):

@@ -268,7 +268,7 @@ void add_evaluation(const Request& request, const judge::Job& job, const Evaluat
 
 std::string render_outlook(const Json& report, const Style& style) {
   const Json& results = report.at("results");
-  const Json& states = results.is_array() ? results : results.at("kernel_results");
+  const Json& states = report::kernel_states(results);
   std::string text;
   std::set<std::string_view> said;
   for (const Json& state : states) {

@@ -1,8 +1,6 @@
 // What the answers of digests and diffs share.
 #pragma once
 
-#include <functional>
-
 #include "report/rows.hpp"
 #include "tools/bounds.hpp"
 #include "tools/tool.hpp"

@@ -108,14 +108,8 @@ void restate(const advice::Finding& finding, Suggestions& out) {
   out.suggest(finding.rule, weight, finding.remedy, finding.message);
 }
 
-/// Each kernel's result within analyze's answer or its stored report.
-const Json& states_in(const Json& document) {
-  const Json& results = member(document, "results");
-  return results.is_array() ? results : list_in(results, "kernel_results");
-}
-
 const Json& id_of(const Json& state) {
-  return state.contains("kernel_id") ? state.at("kernel_id") : member(member(state, "extra"), "kernel_id");
+  return member(report::identity_of(state), "kernel_id");
 }
 
 /// Only the last kernel's profile is read, so the answer says where the others' are.
@@ -170,7 +164,7 @@ Json suggest_optimizations(const Json& arguments, const Work& work) {
       fs::path(report->path).extension() == ".json") {
     document = parse_json(read_text_file(report->path), report->path);
   }
-  const Json& states = states_in(document);
+  const Json& states = report::kernel_states(member(document, "results"));
   const Json& state = states.empty() ? document : states.back();
   if (document.is_object() && report->units.empty() && text_in(state, "performance_state") != "SUCCESS") {
     throw failure("the analysis holds no measurements to advise on: its performance_state is {}",
